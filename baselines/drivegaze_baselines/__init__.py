@@ -1,0 +1,1 @@
+"""Baseline predictors, registered with drivegaze as any plug-in would be."""
