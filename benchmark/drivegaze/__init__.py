@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 # Names load on first use, so that `--help` does not wait for pandas or Numba.
 _HOMES = {
     "InputError": "errors",
+    "score_map": "metrics.maps",
     "score_texts": "metrics.text",
 }
 

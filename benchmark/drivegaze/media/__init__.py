@@ -1,0 +1,1 @@
+"""Images and arrays, in and out."""

@@ -1,0 +1,145 @@
+"""Scoring an 8-bit map against 8-bit truth: one pass counts their pairs of levels, and all else follows."""
+
+import numpy as np
+
+from drivegaze.metrics.maps.compiled import kernel, vector_kernel
+from drivegaze.metrics.maps.floats import score_points
+from drivegaze.metrics.maps.formulas import (
+    AUC_DENSITY,
+    BORJI_STEPS,
+    SAUC_DENSITY,
+    SIM,
+    Moments,
+    borji_level,
+    moments,
+    score_density,
+    truth_terms,
+)
+from drivegaze.metrics.maps.ranks import BELOW, TIED
+from drivegaze.metrics.maps.truth import Chance, Fixated
+
+_LEVELS = 256
+_VALUES = np.arange(_LEVELS, dtype=np.float64)
+_LANES = 8
+
+
+@kernel
+def score_eight_bit(
+    out: np.ndarray,
+    image: np.ndarray,
+    truth: np.ndarray,
+    baseline_log: float,
+    frame: int,
+    fixated: Fixated,
+    chance: Chance,
+) -> None:
+    pairs = _count_pairs(image, truth)
+    counts, level_mass, true_counts, true_mass, total = _marginals(pairs)
+    shape = _moments(counts)
+    self_log, variation = truth_terms(true_mass, true_counts, image.size)
+    score_density(out, level_mass, _VALUES.copy(), None, shape, self_log, variation, baseline_log)
+    out[SIM] = _overlap(pairs, 1 / total, shape.per_total)  # the one metric that the marginals do not fix
+    out[AUC_DENSITY] = _auc(level_mass, counts) / image.size
+    out[SAUC_DENSITY] = _auc(level_mass, _baseline_by_level(image, chance.baseline))
+
+    points = fixated.pixels[fixated.bounds[frame] : fixated.bounds[frame + 1]]
+    if points.size:
+        below, below_level = np.zeros(_LEVELS + 1), np.zeros(BORJI_STEPS + 2)
+        for level in range(int(shape.lowest), int(shape.highest) + 1):
+            below[level + 1] = below[level] + counts[level]
+            for step in range(borji_level(np.float64(level), shape) + 1, below_level.size):
+                below_level[step] += counts[level]
+        standings = np.empty((points.size, 2))
+        for i, pixel in enumerate(points):
+            standings[i, BELOW], standings[i, TIED] = below[image[pixel]], counts[image[pixel]]
+        score_points(out, image, frame, standings, below_level, shape, fixated, chance)
+
+
+@kernel
+def _count_pairs(image: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """Count each (true level, predicted level), reading eight pixels at a time."""
+    pairs = np.zeros(_LEVELS * _LEVELS, np.int32)
+    # Neighbours share levels, so one counter would make each increment wait for the last.
+    off_truth = np.zeros(_LANES * _LEVELS, np.int32)
+    whole = image.size // _LANES * _LANES
+    words, true_words = image[:whole].view(np.uint64), truth[:whole].view(np.uint64)
+    byte, every_byte = np.uint64(255), np.uint64(0x0101010101010101)
+    empty_words = 0
+    for i in range(words.size):
+        word, true_word = words[i], true_words[i]
+        if not word | true_word:
+            empty_words += 1
+        elif word == (word & byte) * every_byte and true_word == (true_word & byte) * every_byte:
+            pairs[(true_word & byte) << np.uint64(8) | word & byte] += _LANES
+        elif not true_word:
+            for lane in range(_LANES):
+                off_truth[np.uint64(lane * _LEVELS) + (word >> np.uint64(8 * lane) & byte)] += 1
+        else:
+            for lane in range(_LANES):
+                shift = np.uint64(8 * lane)
+                pairs[(true_word >> shift & byte) << np.uint64(8) | word >> shift & byte] += 1
+    pairs[0] += empty_words * _LANES
+    for i in range(off_truth.size):
+        pairs[i % _LEVELS] += off_truth[i]
+    for i in range(whole, image.size):
+        pairs[np.int64(truth[i]) * _LEVELS + image[i]] += 1
+    return pairs
+
+
+@vector_kernel
+def _marginals(pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, float]:
+    """Pixels and true probability by predicted level, the same by true level, and the truth's sum."""
+    counts, level_mass = np.zeros(_LEVELS), np.zeros(_LEVELS)
+    true_counts, true_mass = np.empty(_LEVELS), np.empty(_LEVELS)
+    total = 0.0
+    for true_level in range(_LEVELS):
+        row, pixels = pairs[true_level * _LEVELS :], 0.0
+        for level in range(_LEVELS):
+            counts[level] += row[level]
+            level_mass[level] += row[level] * _VALUES[true_level]
+            pixels += row[level]
+        true_counts[true_level] = pixels
+        total += pixels * true_level
+    for level in range(_LEVELS):
+        level_mass[level] /= total
+        true_mass[level] = true_counts[level] * level / total
+    return counts, level_mass, true_counts, true_mass, total
+
+
+@vector_kernel
+def _overlap(pairs: np.ndarray, per_true_total: float, per_total: float) -> float:
+    overlap = 0.0
+    for true_level in range(_LEVELS):
+        row, q = pairs[true_level * _LEVELS :], true_level * per_true_total
+        for level in range(_LEVELS):
+            p = _VALUES[level] * per_total
+            overlap += row[level] * (p if p < q else q)
+    return overlap
+
+
+@kernel
+def _moments(counts: np.ndarray) -> Moments:
+    lowest, highest = float(_LEVELS), 0.0
+    for level in range(_LEVELS):
+        if counts[level]:
+            lowest, highest = min(lowest, _VALUES[level]), _VALUES[level]
+    return moments(_VALUES, counts, lowest, highest)
+
+
+@kernel
+def _baseline_by_level(image: np.ndarray, baseline: np.ndarray) -> np.ndarray:
+    lanes = np.zeros(_LANES * _LEVELS)
+    for i in range(baseline.size):
+        lanes[np.uint64(i % _LANES * _LEVELS + image[i])] += baseline[i]
+    for i in range(_LEVELS, lanes.size):
+        lanes[i % _LEVELS] += lanes[i]
+    return lanes[:_LEVELS]
+
+
+@kernel
+def _auc(positives: np.ndarray, negatives: np.ndarray) -> float:
+    area = below = 0.0
+    for level in range(_LEVELS):
+        area += positives[level] * (below + negatives[level] / 2)
+        below += negatives[level]
+    return area
