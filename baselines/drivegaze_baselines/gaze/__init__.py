@@ -1,0 +1,1 @@
+"""Published gaze models. Importing this package, or `sources`, does not import torch."""

@@ -1,0 +1,84 @@
+"""DeepGaze's frozen ImageNet classifiers, read at named layers."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import partial
+
+from torch import Tensor, nn
+from torch.fx.experimental.optimization import fuse
+from torchvision import models
+from torchvision.models.feature_extraction import create_feature_extractor
+from torchvision.ops import Conv2dNormActivation
+
+from drivegaze_baselines.gaze.networks.layers import Frozen
+
+
+class Backbone(Frozen):
+    """Runs a whole classifier and returns the raw outputs of the layers `taps`, `channels` in all."""
+
+    def __init__(self, classifier: nn.Module, taps: Sequence[str], channels: int) -> None:
+        super().__init__(classifier)
+        self.taps, self.channels = taps, channels
+        layers = dict(classifier.named_modules())
+        for name, following in zip(layers, list(layers.values())[1:], strict=False):
+            if name in taps and isinstance(following, nn.ReLU):
+                following.inplace = False  # it would overwrite the tapped values
+
+    def forward(self, pictures: Tensor) -> dict[str, Tensor]:
+        outputs: dict[str, Tensor] = {}
+
+        def keep(tap: str, layer: nn.Module, inputs: object, output: Tensor) -> None:
+            outputs[tap] = output
+
+        with ExitStack() as hooks:
+            for tap in self.taps:
+                hooks.enter_context(self.layers.get_submodule(tap).register_forward_hook(partial(keep, tap)))
+            self.layers(pictures)
+        return outputs
+
+    def faster(self) -> nn.Module:
+        """Stop at the last tap, and fold each batch norm whose convolution is not tapped."""
+        return fuse(
+            create_feature_extractor(self.layers, list(self.taps)).eval(), inplace=True, no_trace=True
+        )
+
+
+def alexnet() -> Backbone:
+    return Backbone(models.alexnet(), ["features.10"], 256)
+
+
+def resnet() -> Backbone:
+    taps = ["3.0.conv2", "3.3.conv2", "3.5.conv1", "3.5.conv2", "4.1.conv2", "4.2.conv2"]
+    return Backbone(models.resnet50(), [f"layer{tap}" for tap in taps], 2048)
+
+
+def efficientnet() -> Backbone:
+    classifier = models.efficientnet_b5()
+    for name, unit in list(classifier.named_modules()):
+        if isinstance(unit, Conv2dNormActivation):
+            classifier.set_submodule(name, _padded_as_in_tensorflow(unit))
+    taps = ["features.5.4.block.1.0", "features.5.6.block.1.0", "features.6.8.block.3.0"]
+    return Backbone(classifier, taps, 2416)
+
+
+def densenet() -> Backbone:
+    taps = [f"features.denseblock4.denselayer{tap}" for tap in ("32.norm1", "32.conv1", "31.conv2")]
+    return Backbone(models.densenet201(), taps, 2048)
+
+
+def resnext() -> Backbone:
+    taps = ["layer3.5.conv1", "layer3.5.conv2", "layer3.4.conv2", "layer4.2.conv2"]
+    return Backbone(models.resnext50_32x4d(), taps, 2560)
+
+
+def _padded_as_in_tensorflow(unit: Conv2dNormActivation) -> nn.Sequential:
+    """Strided layers pad one pixel less on the top and left. Tracing can look inside a plain sequence."""
+    conv, layers = unit[0], OrderedDict(unit.named_children())
+    if conv.stride == (2, 2):
+        after, conv.padding = conv.padding[0], (0, 0)
+        layers = OrderedDict(pad=nn.ZeroPad2d((after - 1, after, after - 1, after)), **layers)
+    return nn.Sequential(layers)
+
+
+ENSEMBLE: tuple[Callable[[], Backbone], ...] = (resnet, efficientnet, densenet, resnext)

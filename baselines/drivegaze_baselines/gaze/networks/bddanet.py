@@ -1,0 +1,91 @@
+"""BDD-ANet (Xia et al., 2018): AlexNet features read out through a one-channel convolutional LSTM."""
+
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from drivegaze_baselines.gaze.networks.base import ClipNetwork, size_of
+from drivegaze_baselines.gaze.networks.layers import Frozen, blur, gaussian_kernel, per_channel
+
+RGB_MEAN = (123.68, 116.79, 103.939)  # 116.79 is the authors' figure; VGG's is 116.779
+CELL = 16  # input pixels per side of a map cell
+
+Memory = tuple[Tensor, Tensor]  # the LSTM's hidden and cell states
+
+
+def _caffe_alexnet() -> nn.Sequential:
+    """Grouped and locally normalised, unlike torchvision's."""
+
+    def conv(inputs: int, outputs: int, kernel: int, groups: int) -> list[nn.Module]:
+        return [nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, groups=groups), nn.ReLU(inplace=True)]
+
+    def normalise_and_pool() -> list[nn.Module]:
+        return [nn.LocalResponseNorm(5, alpha=1e-4, beta=0.75, k=1), nn.MaxPool2d(3, stride=2)]
+
+    return nn.Sequential(
+        nn.ZeroPad2d((3, 4, 3, 4)),
+        nn.Conv2d(3, 96, 11, stride=4),
+        nn.ReLU(inplace=True),
+        *normalise_and_pool(),
+        *conv(96, 256, 5, groups=2),
+        *normalise_and_pool(),
+        *conv(256, 384, 3, groups=1),
+        *conv(384, 384, 3, groups=2),
+        *conv(384, 256, 3, groups=2),
+        nn.MaxPool2d(3, stride=2),
+    )
+
+
+class _ConvLSTM(nn.Module):
+    def __init__(self, inputs: int) -> None:
+        super().__init__()
+        self.input = nn.Conv2d(inputs, 4, 3, padding=1)
+        self.recurrent = nn.Conv2d(1, 4, 3, padding=1, bias=False)
+
+    def forward(self, features: Tensor, memory: Memory | None) -> Memory:
+        hidden, cell = memory or (torch.zeros_like(features[:, :1]),) * 2
+        admit, keep, candidate, emit = (self.input(features) + self.recurrent(hidden)).chunk(4, dim=1)
+        # Keras's hard sigmoid, which is steeper than PyTorch's.
+        admit, keep, emit = ((0.2 * gate + 0.5).clamp(0, 1) for gate in (admit, keep, emit))
+        cell = keep * cell + admit * candidate.tanh()
+        return emit * cell.tanh(), cell
+
+
+class BDDANet(ClipNetwork):
+    """RGB clips in 0..255 to (batch, time, height / 16, width / 16) log densities, one for every frame.
+
+    The authors use 576x1024 at 3 Hz.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.encoder = Frozen(_caffe_alexnet())
+        self.readout = nn.Sequential()
+        for inputs, outputs in pairwise((256, 16, 32, 8)):
+            self.readout.extend([nn.Conv2d(inputs, outputs, 1), nn.ReLU(), nn.Dropout(0.2)])
+        self.lstm = _ConvLSTM(8)
+        self.output = nn.Conv2d(1, 1, 1)
+
+    def encode(self, frames: Tensor) -> Tensor:
+        pictures = frames.transpose(1, 2).flatten(0, 1)
+        features = self.encoder((pictures - per_channel(RGB_MEAN, pictures)).flip(1))
+        features = functional.interpolate(features, scale_factor=2)
+        below, right = (frames.shape[axis] // CELL - features.shape[axis] for axis in (-2, -1))
+        features = self.readout(functional.pad(features, (0, right, 0, below)))
+        return features.unflatten(0, (len(frames), -1)).transpose(1, 2)
+
+    def step(self, features: Tensor, memory: Memory | None = None) -> tuple[Tensor, Memory]:
+        """One frame's log density, and the memory to pass with the next frame's features."""
+        hidden, cell = self.lstm(features, memory)
+        logits = self.output(hidden)[:, 0].float()
+        logits = blur(logits, gaussian_kernel(logits.new_tensor(1.5), radius=7), "constant")
+        return logits.flatten(1).log_softmax(1, torch.float32).unflatten(1, size_of(logits)), (hidden, cell)
+
+    def decode(self, features: Tensor, *context: Tensor) -> Tensor:
+        maps, memory = [], None
+        for frame in features.unbind(2):
+            log_density, memory = self.step(frame, memory)
+            maps.append(log_density)
+        return torch.stack(maps, dim=1)

@@ -1,0 +1,66 @@
+"""DeepGaze I (Kümmerer et al., 2015, as retrained in PyTorch) and DeepGaze IIE (Linardos et al., 2021)."""
+
+import math
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor, nn
+
+from drivegaze_baselines.gaze.networks import backbones
+from drivegaze_baselines.gaze.networks.base import GazeNetwork, size_of
+from drivegaze_baselines.gaze.networks.finalizers import Mixture, log_mean, subsampled
+from drivegaze_baselines.gaze.networks.layers import imagenet_scaled
+from drivegaze_baselines.gaze.networks.readouts import DeepReadouts, LinearReadout
+
+
+class Member(nn.Module):
+    """One backbone with its heads, which read it at 1/`stride` of the frame's size."""
+
+    def __init__(
+        self, backbone: backbones.Backbone, readout: nn.Module, mixture: Mixture, stride: int
+    ) -> None:
+        super().__init__()
+        self.backbone, self.readout, self.mixture = backbone, readout, mixture
+        self.taps, self.stride = backbone.taps, stride
+
+    def forward(self, pictures: Tensor, center_bias: Tensor) -> Tensor:
+        features = self.backbone(pictures)
+        size = tuple(math.ceil(side / self.stride) for side in size_of(center_bias))
+        # The heads are cheap and their log densities are sensitive, so they never run in reduced precision.
+        with torch.autocast(pictures.device.type, enabled=False):
+            return self.mixture(self.readout([features[tap].float() for tap in self.taps], size), center_bias)
+
+
+class _DeepGaze(GazeNetwork):
+    def __init__(self, members: Iterable[Member]) -> None:
+        super().__init__()
+        self.members = nn.ModuleList(members)
+
+    def forward(self, frames: Tensor, center_bias: Tensor | None = None) -> Tensor:
+        """(batch, 3, height, width) RGB in 0..255 to log densities of that size.
+
+        `center_bias` is a (batch or 1, height, width) log density, uniform if absent. The result depends
+        on scale: the authors trained on pictures about 1024 pixels wide.
+        """
+        if center_bias is None:
+            center_bias = torch.zeros(1, *size_of(frames), device=frames.device)
+        pictures = imagenet_scaled(subsampled(frames, 2))
+        return log_mean([member(pictures, center_bias) for member in self.members])
+
+
+class DeepGazeI(_DeepGaze):
+    """A linear read-out of AlexNet."""
+
+    def __init__(self) -> None:
+        backbone = backbones.alexnet()
+        super().__init__([Member(backbone, LinearReadout(backbone.channels), Mixture(1, factor=4), stride=8)])
+
+
+class DeepGazeIIE(_DeepGaze):
+    """The mean density of `heads` read-outs on each of four backbones."""
+
+    def __init__(self, heads: int = 30) -> None:
+        super().__init__(
+            Member(backbone, DeepReadouts(backbone.channels, heads), Mixture(heads, factor=2), stride=32)
+            for backbone in (build() for build in backbones.ENSEMBLE)
+        )
