@@ -1,0 +1,142 @@
+"""Reads named tensors from the authors' file formats, without running anything that a file contains."""
+
+import hashlib
+import re
+import warnings
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+
+from drivegaze.errors import InputError, counted
+from drivegaze.files import cached
+
+State = dict[str, Tensor]
+
+HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
+KERAS_NUMBERED = re.compile(r"(convolution2d|eltwiseproduct)_\d+")
+
+
+def read_checkpoint(path: Path) -> tuple[State, dict[str, str]]:
+    """The tensors in `path`, and its metadata if it is a safetensors file.
+
+    The content decides the format, since the suffixes mislead: MLNet's `.pkl` is HDF5, CDNN's `.tar` no tar.
+    """
+    if not path.exists():
+        raise InputError(f"{path}: no such file. Check the path to the weights.")
+    try:
+        if path.is_dir() or path.suffix == ".index":
+            return _read_tensorflow(path), {}
+        with path.open("rb") as file:
+            start = file.read(9)
+        if start.startswith(HDF5_SIGNATURE):
+            return _read_keras(path), {}
+        if start[8:] == b"{":
+            with safe_open(path, "pt") as tensors:
+                return load_file(path), tensors.metadata() or {}
+        return _read_torch(path), {}
+    except InputError:
+        raise
+    except PermissionError as error:
+        raise InputError(f"{path}: permission denied. Make it readable.") from error
+    except Exception as error:  # each reader has its own family of errors for damaged bytes
+        raise InputError(
+            f"{path}: cut short, damaged, or not a checkpoint ({type(error).__name__}). Download it again, "
+            "unpack it if it came as an archive, and check that it is not a saved web page."
+        ) from error
+
+
+def _read_torch(path: Path) -> State:
+    try:
+        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+            content = torch.load(file, map_location="cpu", weights_only=True, encoding="latin1")
+    except Exception as error:
+        if code := re.search(r"GLOBAL (\S+)", str(error)):
+            raise InputError(
+                f"{path}: holds pickled code ({code[1]}), which is never run. "
+                "Ask its author for the tensors alone, as torch.save(model.state_dict(), ...) writes them."
+            ) from error
+        raise
+    if isinstance(content, Mapping):
+        content = content.get("state_dict", content)
+    if not isinstance(content, Mapping) or not all(
+        isinstance(key, str) and isinstance(value, Tensor) for key, value in content.items()
+    ):
+        raise InputError(f"{path}: is not a dictionary of tensors. Save model.state_dict() instead.")
+    return {key.removeprefix("module."): tensor for key, tensor in content.items()}  # from DataParallel
+
+
+def _read_keras(path: Path) -> State:
+    state = {}
+    with h5py.File(path, "r") as file:
+        layers = file.get("model_weights", file)
+        for layer in _names(layers, "layer_names"):
+            for weight in _names(layers[layer], "weight_names"):
+                data = layers[layer][weight]
+                if data.file != file or data.external or data.is_virtual:
+                    raise InputError(
+                        f"{path}: {weight} points into another file. Save the weights in one file."
+                    )
+                key = weight if weight.startswith(layer) else f"{layer}/{weight}"
+                state[key] = torch.from_numpy(np.asarray(data, np.float32))
+    return _renumbered(state)
+
+
+def _names(group: Any, attribute: str) -> list[str]:
+    return [name.decode() if isinstance(name, bytes) else name for name in group.attrs[attribute]]
+
+
+def _renumbered(state: State) -> State:
+    """Count unnamed layers from 1. Keras numbers them by how many the saving process had ever made."""
+    numbers: dict[str, dict[str, int]] = defaultdict(dict)
+
+    def in_order(layer: re.Match[str]) -> str:
+        seen = numbers[layer[1]]
+        return f"{layer[1]}_{seen.setdefault(layer[0], len(seen) + 1)}"
+
+    return {KERAS_NUMBERED.sub(in_order, key): tensor for key, tensor in state.items()}
+
+
+def _read_tensorflow(path: Path) -> State:
+    """Convert a TensorFlow 1 checkpoint once, so that later runs need no TensorFlow."""
+    indexes = sorted(path.glob("*.index")) if path.is_dir() else [path]
+    if len(indexes) != 1:
+        raise InputError(
+            f"{path}: a folder with {counted(len(indexes), 'TensorFlow checkpoint')}. "
+            "Name one weights file, or one checkpoint's .index file."
+        )
+    # The index holds a checksum of every tensor.
+    digest = hashlib.sha256(indexes[0].read_bytes()).hexdigest()[:16]
+    return cached(
+        f"weights/converted-{digest}.safetensors",
+        lambda scratch: save_file(_convert_tensorflow(indexes[0]), scratch),
+        _read_converted,
+    )
+
+
+def _read_converted(path: Path) -> State:
+    try:
+        return load_file(path)
+    except SafetensorError as error:
+        raise ValueError(error) from error  # which the cache takes as a reason to convert again
+
+
+def _convert_tensorflow(index: Path) -> State:
+    try:
+        import tensorflow
+    except ImportError as error:
+        raise InputError(
+            f"{index}: a TensorFlow checkpoint, which needs TensorFlow for a one-time conversion. "
+            "Run `pip install tensorflow`; it can be removed after the first run."
+        ) from error
+    reader = tensorflow.train.load_checkpoint(str(index.with_suffix("")))
+    return {
+        key: torch.tensor(np.asarray(reader.get_tensor(key))) for key in reader.get_variable_to_shape_map()
+    }
