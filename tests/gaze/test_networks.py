@@ -1,0 +1,139 @@
+"""Every network, on small inputs at sizes that its authors never used."""
+
+import pytest
+import torch
+from torch.testing import assert_close
+
+from drivegaze.errors import InputError
+from drivegaze_baselines.gaze.acceleration import accelerated
+from drivegaze_baselines.gaze.catalog import NETWORKS, build_network
+from drivegaze_baselines.gaze.checkpoints import seeded_network
+from drivegaze_baselines.gaze.losses import cross_entropy, kl_divergence
+
+SMALL_SCOUT = {"width": 12, "depths": (2, 1, 2, 1)}
+OPTIONS = {
+    "deepgaze2e": {"heads": 2},
+    "mlnet": {"width": 8},
+    "mlnet-port": {"width": 8},
+    "vinet": {"frames": 16},
+    "scout": SMALL_SCOUT,
+    "scout-notask": SMALL_SCOUT,
+    "scout-plus": {**SMALL_SCOUT, "fused": (0, 1, 2, 3)},
+}
+LOG_DENSITIES = ("deepgaze1", "deepgaze2e", "bddanet")
+
+
+@pytest.fixture(autouse=True)
+def repeatable():
+    torch.manual_seed(0)
+
+
+def inputs_for(name):
+    """A batch of two, and the shape of its output."""
+    frames, clip = torch.randn(2, 3, 40, 56), torch.randn(2, 3, 16, 32, 64)
+    match name:
+        case "deepgaze1" | "deepgaze2e":
+            return [255 * torch.rand(2, 3, 131, 141), torch.randn(2, 131, 141)], (2, 131, 141)
+        case "mlnet" | "mlnet-port":
+            return [frames], (2, 5, 7)
+        case "cdnn":
+            return [frames], (2, 40, 56)
+        case "scout":
+            return [clip, torch.randn(2, 3, 16), torch.randint(30, (2, 3))], (2, 32, 64)
+        case "scout-plus":
+            return [clip, torch.rand(2, 1, 128, 128)], (2, 32, 64)
+        case "bddanet":
+            return [255 * torch.rand(2, 3, 3, 96, 128)], (2, 3, 6, 8)
+        case "dreyevenet":
+            clips = [torch.randn(2, channels, 16, 8, 8) for channels in (3, 3, 19)]
+            return [clips, [torch.randn(2, channels, 32, 32) for channels in (3, 3, 19)]], (2, 32, 32)
+    return [clip], (2, 32, 64)
+
+
+def second_of(inputs):
+    return [second_of(part) if isinstance(part, list) else part[1:] for part in inputs]
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_neither_acceleration_nor_the_batch_changes_a_map(name):
+    plain = seeded_network(name, **OPTIONS.get(name, {}))
+    fast = accelerated(plain)
+    inputs, shape = inputs_for(name)
+    tolerance = {"atol": 2e-4 if name in LOG_DENSITIES else 2e-5, "rtol": 0}
+    with torch.inference_mode():
+        expected = plain(*inputs)
+        assert expected.shape == shape
+        assert expected[1].std() > 1e-3
+        assert_close(fast(*inputs), expected, **tolerance)
+        assert_close(fast(*second_of(inputs)), expected[1:], **tolerance)
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_a_gradient_step_reaches_every_trainable_tensor_and_lowers_the_loss(name):
+    network = build_network(name, **OPTIONS.get(name, {})).train()
+    inputs, shape = inputs_for(name)
+    truth = torch.rand(shape) ** 8
+
+    def loss():
+        torch.manual_seed(1)  # the same dropout both times
+        maps = network(*inputs)
+        if name == "dreyevenet":
+            maps = maps + network.on_crops(inputs[0]).repeat(1, 4, 4)
+        return cross_entropy(maps, truth) if name in LOG_DENSITIES else kl_divergence(maps, truth, 1e-7)
+
+    before = loss()
+    before.backward()
+    trainable = {key: tensor for key, tensor in network.named_parameters() if tensor.requires_grad}
+    assert [key for key, tensor in trainable.items() if tensor.grad is None] == []
+    slope = sum(tensor.grad.square().sum() for tensor in trainable.values()).item()
+    torch.optim.SGD(trainable.values(), lr=1e-4 / slope).step()
+    with torch.no_grad():
+        assert loss() < before
+
+
+def test_training_leaves_deepgazes_backbone_frozen():
+    backbone = build_network("deepgaze1").train().members[0].backbone
+    assert not any(layer.training for layer in backbone.modules())
+    assert not any(tensor.requires_grad for tensor in backbone.parameters())
+
+
+def test_accelerated_deepgaze_follows_a_change_of_frame_size():
+    plain = seeded_network("deepgaze1")
+    fast = accelerated(plain)
+    for size in [(130, 170), (141, 129)]:
+        frames = 255 * torch.rand(1, 3, *size)
+        with torch.inference_mode():
+            assert_close(fast(frames), plain(frames), atol=2e-4, rtol=0)
+
+
+@pytest.mark.parametrize("name", ["vinet", "scout", "bddanet"])
+def test_a_clip_can_be_encoded_in_pieces(name):
+    network = accelerated(seeded_network(name, **OPTIONS.get(name, {})))
+    (clip, *context), _ = inputs_for(name)
+    with torch.inference_mode():
+        pieces = [network.encode(frames) for frames in clip.split(network.span, dim=2)]
+        assert len(pieces) > 1
+        assert_close(network.decode(torch.cat(pieces, dim=2), *context), network(clip, *context))
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "message"),
+    [
+        ("vinet", {"frames": 8}, "Choose 16 or 32"),
+        ("scout", {"width": 16}, "multiple of 6"),
+        ("scout-plus", {**SMALL_SCOUT, "fused": [4]}, "0 to 3"),
+        ("cdnn", {"width": 8}, "no option width"),
+        ("scuot", {}, "Did you mean 'scout'"),
+    ],
+)
+def test_impossible_configurations_are_refused(name, options, message):
+    with pytest.raises(InputError, match=message):
+        build_network(name, **options)
+
+
+def test_inputs_that_the_decoder_cannot_line_up_are_refused():
+    network = build_network("scout-notask", **SMALL_SCOUT)
+    with pytest.raises(InputError, match="multiples of 32"):
+        network(torch.zeros(1, 3, 16, 32, 48))
+    with pytest.raises(InputError, match="16 frames, not 8"):
+        network(torch.zeros(1, 3, 8, 32, 32))
