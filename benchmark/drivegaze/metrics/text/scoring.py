@@ -1,0 +1,129 @@
+"""From texts to scores: choose each part's wording, tokenize it, and run the metrics."""
+
+import os
+from collections.abc import Hashable, Iterable, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+
+import numpy as np
+
+from drivegaze.errors import choose, listing
+from drivegaze.metrics.text.answers import PARTS, SENTENCE_PARTS, Text, layout_of
+from drivegaze.metrics.text.inputs import Items, checked_items
+from drivegaze.metrics.text.meteor.counts import meteor_statistics
+from drivegaze.metrics.text.ngrams import ngram_statistics
+from drivegaze.metrics.text.pooling import METRICS
+from drivegaze.metrics.text.protocols import TextProtocol, text_protocol
+from drivegaze.metrics.text.ptb import Tokenizer
+from drivegaze.metrics.text.rouge import rouge_l
+from drivegaze.metrics.text.scores import TextScores
+from drivegaze.metrics.text.tokens import Pairs, encode
+
+
+def score_texts(
+    candidates: Iterable[Text],
+    references: Iterable[Iterable[Text]],
+    *,
+    protocol: str = "default",
+    part: str = "all",
+    groups: Iterable[Hashable] | None = None,
+) -> TextScores:
+    """BLEU-1 to 4, METEOR, ROUGE-L, CIDEr-D and CIDEr-R, per item and for the corpus.
+
+    Args:
+        candidates: One text per item: a string, or a mapping with the fields "what" and "why".
+        references: A list of such texts per item.
+        protocol: "default" (or "content"), "coco", "llada" or "fsdam".
+        part: "all", or one of `parts_of(references)`.
+        groups: One label per item. CIDEr then takes its document frequencies from each group apart.
+
+    Raises:
+        InputError: For unusable input, naming the items.
+    """
+    [scores] = score_parts(candidates, references, protocol=protocol, parts=[part], groups=groups).values()
+    return scores
+
+
+def score_parts(
+    candidates: Iterable[Text],
+    references: Iterable[Iterable[Text]],
+    *,
+    protocol: str = "default",
+    parts: Sequence[str] | None = None,
+    groups: Iterable[Hashable] | None = None,
+) -> dict[str, TextScores]:
+    """`score_texts` for several parts, parsing each text once. By default "all" and the references' parts."""
+    rules = text_protocol(protocol)
+    wanted = None if parts is None else [choose(str(part), PARTS, "part") for part in parts]
+    items = checked_items(candidates, references, groups)
+    layout = () if wanted == ["all"] else layout_of(items.references)
+    tallies = {
+        "items": np.ones(len(items.candidates), np.int64),
+        "well_formed": np.array([answer.is_well_formed() for answer in items.candidates], np.int64),
+    }
+    tokenizer = Tokenizer()
+    scores = {}
+    with ThreadPoolExecutor(_usable_cores()) as threads:
+        for part in ("all", *layout) if wanted is None else wanted:
+            if reason := _why_no_part(items, part, layout, rules):
+                scores[part] = TextScores(tallies, dict.fromkeys(METRICS, reason))
+                continue
+            texts = [
+                text
+                for side in (items.candidates, items.references)
+                for text in tokenizer.under(rules, [answer.wording(rules, part, layout) for answer in side])
+            ]
+            statistics = _measure(texts, items, rules, threads)
+            reason = _why_no_cider(items)
+            unavailable = dict.fromkeys(("cider_d", "cider_r"), reason) if reason else {}
+            measured = {name: column for name, column in statistics.items() if name not in unavailable}
+            scores[part] = TextScores(tallies | measured, unavailable)
+    return scores
+
+
+def _measure(texts: list[str], items: Items, rules: TextProtocol, threads: Executor) -> dict[str, np.ndarray]:
+    pairs = Pairs.of(items.reference_counts)
+    # ROUGE-L's words end at the space character alone; those of the other metrics at any white space.
+    spaced = encode(text.split(" ") for text in texts)
+    ngrams = threads.submit(ngram_statistics, spaced.resplit(str.split), pairs, items.groups)
+    rouge = rouge_l(spaced, pairs)
+    if not rules.empty_texts_match:
+        rouge[[not text for text in texts[: len(rouge)]]] = 0
+    meteor = meteor_statistics(texts, pairs, threads)
+    return ngrams.result() | meteor | {"rouge_l": rouge}
+
+
+def _why_no_part(items: Items, part: str, layout: Sequence[str], rules: TextProtocol) -> str | None:
+    if part == "all":
+        return None
+    if part not in layout:
+        others = (
+            f"their parts are {listing(layout)}"
+            if layout
+            else "they have no fields, labels or four sentences"
+        )
+        return f"The references have no '{part}' part: {others}."
+    if layout == SENTENCE_PARTS:
+        if any(
+            answer.has_four_sentences() or (part == "why" and answer.has_what_and_why())
+            for answer in items.candidates
+        ):
+            return None
+        return f"No candidate is a four-sentence text, so none has a '{part}' part."
+    by_marker = rules.why_starts_at == "marker"
+    if any(
+        answer.has_what_and_why() or (by_marker and "Reason" in answer.text) for answer in items.candidates
+    ):
+        return None
+    return f"No candidate has fields or labels such as 'Reason 1:', so none has a '{part}' part."
+
+
+def _why_no_cider(items: Items) -> str | None:
+    alone = [items.group_labels[group] for group in np.flatnonzero(np.bincount(items.groups) == 1)]
+    if not alone:
+        return None
+    which = "there is only one" if len(items.groups) == 1 else f"these groups have only one: {listing(alone)}"
+    return f"CIDEr weighs words by how few items use them, which takes at least two items, and {which}."
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
