@@ -4,13 +4,13 @@ import json
 
 import numpy as np
 import pytest
+from metrics.text.helpers import summable
+from metrics.text.pairs import driving_pairs, odd_texts
+from metrics.text.peer import HAS_JAVA, Meteor, peer_scores, tokenized
 
 from drivegaze import score_texts
 from drivegaze.metrics.text.pooling import METEOR_COUNTS
 from drivegaze.metrics.text.ptb import Tokenizer
-from metrics.text.helpers import summable
-from metrics.text.pairs import driving_pairs, odd_texts
-from metrics.text.peer import HAS_JAVA, Meteor, peer_scores, tokenized
 
 pytestmark = pytest.mark.skipif(not HAS_JAVA, reason="the original scorers need Java")
 

@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from metrics.text.helpers import meteor_words, summable
 
 from drivegaze import score_texts
 from drivegaze.metrics.text.answers import Answer
@@ -11,7 +12,6 @@ from drivegaze.metrics.text.meteor.lexicon import stem
 from drivegaze.metrics.text.pooling import METEOR_COUNTS, METRICS
 from drivegaze.metrics.text.protocols import text_protocol
 from drivegaze.metrics.text.ptb import Tokenizer
-from metrics.text.helpers import meteor_words, summable
 
 WHOLE = ("coco", "content", "llada", "fsdam")
 PARTS = ("content.what", "content.why", "llada.what", "llada.why")

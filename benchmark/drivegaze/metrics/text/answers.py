@@ -46,7 +46,7 @@ class Answer:
 
     def is_well_formed(self) -> bool:
         if self.fields:
-            wordings = (_content(read_labels(field)) for field in self.fields.values())
+            wordings = (read_labels(field).content() for field in self.fields.values())
             return all(any(map(str.isalnum, wording)) for wording in wordings)
         return self.labelled.is_complete() if self.has_what_and_why() else self.has_four_sentences()
 
@@ -55,9 +55,10 @@ class Answer:
         if part in self.fields:
             return Answer(self.fields[part]).wording(protocol)
         if part == "all":
-            return self.text if protocol.keeps_scaffolding else _content(self.labelled)
+            return self.text if protocol.keeps_scaffolding else self.labelled.content()
         if layout == SENTENCE_PARTS and not (part == "why" and self.has_what_and_why()):
-            return getattr(cut_by_position(self.wording(protocol, "what" if self.fields else "all")), part)
+            sentences = cut_by_position(self.fields.get("what", self.text))
+            return Answer(getattr(sentences, part)).wording(protocol)
         if not protocol.keeps_scaffolding:
             return self.labelled.what_and_why()[WHAT_AND_WHY.index(part)]
         cut = (why_label_position if protocol.why_starts_at == "label" else why_marker_position)(self.text)
@@ -84,10 +85,6 @@ def layout_of(references: Sequence[Answer]) -> tuple[str, ...]:
         return WHAT_AND_WHY
     in_four_sentences = sum(reference.has_four_sentences() for reference in references)
     return SENTENCE_PARTS if 2 * in_four_sentences >= max(1, len(references)) else ()
-
-
-def _content(labelled: Labelled) -> str:
-    return " ".join(filter(None, labelled.what_and_why()))
 
 
 def _with_plain_newlines(text: str) -> str:

@@ -15,7 +15,7 @@ _ABBREVIATIONS = ("e.g", "i.e", "vs", "approx", "Mr", "Mrs", "Ms", "Dr")
 _SENTENCE_END = re.compile(
     "[.!?]"
     + "".join(rf"(?<!\b{re.escape(word)}\.)" for word in _ABBREVIATIONS)
-    + r"[\"'”)]{0,2}\s++(?![a-z])"
+    + r"[\"'”)*]{0,3}\s++(?![a-z])"
 )
 _LIST_MARK = re.compile(r"^[ \t]*+(?:[-•+]|[1-4][.)])[ \t]", re.MULTILINE)
 _LOOKING = re.compile(r"\b(?:gaz|look|focus|atten|fixat|watch|glanc|eye|monitor|check|scan|observ)")

@@ -32,9 +32,8 @@ def checked_items(
     labels = [None] * len(texts) if groups is None else _as_list(groups, "groups", "one label per item")
     for name, values in (("reference list", lists), ("group label", labels)):
         if len(values) != len(texts):
-            raise InputError(
-                f"Got {counted(len(texts), 'candidate')} and {counted(len(values), name)}. Give one of each per item."
-            )
+            sizes = f"{counted(len(texts), 'candidate')} and {counted(len(values), name)}"
+            raise InputError(f"Got {sizes}. Give one of each per item.")
     if not texts:
         raise InputError("There is nothing to score: the list of candidates is empty.")
 

@@ -25,10 +25,13 @@ class Labelled(NamedTuple):
     labels: list[str]
     wording: list[str]
 
+    def content(self) -> str:
+        return _joined(self.wording)
+
     def what_and_why(self) -> tuple[str, str]:
         first_reason = next((k for k, label in enumerate(self.labels) if _kind(label) == "rea"), None)
         if first_reason is None:
-            return _joined(self.wording), ""
+            return self.content(), ""
         return _joined(self.wording[: first_reason + 1]), _joined(self.wording[first_reason + 1 :])
 
     def is_complete(self) -> bool:
@@ -43,7 +46,7 @@ class Labelled(NamedTuple):
 
 def read_labels(text: str) -> Labelled:
     """Drop emphasis, a lead-in and list marks, and cut at the labels."""
-    text = "\n".join(filter(None, [" ".join(line.split()) for line in text.replace("*", "").split("\n")]))
+    text = "\n".join(filter(None, map(_single_spaced, text.replace("*", "").split("\n"))))
     if "[ATTN]." in text and (lead_in := _LEAD_IN.match(text.replace("\n", " "))):
         text = text[lead_in.end() :].lstrip()
     if ":" not in text:
@@ -65,6 +68,11 @@ def why_label_position(text: str) -> int:
 def why_marker_position(text: str) -> int:
     """Where LLada's evaluation cuts. It falls for any "3.", even in "3.5 m"."""
     return next((text.find(marker) for marker in _LLADA_MARKERS if marker in text), len(text))
+
+
+def _single_spaced(line: str) -> str:
+    is_tidy = "  " not in line and line.isprintable()  # of all white space, only the space is printable
+    return line.strip() if is_tidy else " ".join(line.split())
 
 
 def _kind(label: str) -> str:

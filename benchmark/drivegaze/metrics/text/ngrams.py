@@ -5,8 +5,9 @@ import re
 
 import numpy as np
 
+from drivegaze.metrics.text.compiled import kernel
 from drivegaze.metrics.text.pooling import ORDERS
-from drivegaze.metrics.text.tokens import Pairs, Tokens, kernel
+from drivegaze.metrics.text.tokens import Pairs, Tokens
 
 _WORD = re.compile(r"\w+")
 _SCATTER = 0x2545F4914F6CDD1D  # a large odd factor, which spreads keys over a table
@@ -56,7 +57,7 @@ def ngram_statistics(tokens: Tokens, pairs: Pairs, groups: np.ndarray) -> dict[s
 
 
 def _repetition(words: Tokens, pairs: Pairs) -> np.ndarray:
-    """CIDEr-R's factor, at most 1, for words that the candidate uses more or less often than the reference."""
+    """CIDEr-R's factor, at most 1, for words used more or less often than in the reference."""
     factors, counts = np.ones(len(pairs.references)), np.zeros((len(words.vocabulary), 2), np.int32)
     _compare_word_counts(words.ids, words.bounds, pairs.candidates, pairs.references, counts, factors)
     return factors

@@ -30,9 +30,7 @@ class _Columns:
         self.sums = sums
 
     def __getitem__(self, name: str) -> np.ndarray:
-        if name in self.sums:
-            return np.asarray(self.sums[name], dtype=np.float64)
-        return np.full(np.shape(self.sums[next(iter(self.sums))]), np.nan)
+        return np.asarray(self.sums.get(name, np.nan), dtype=np.float64)
 
 
 def pooled(metric: str, sums: Mapping[str, ArrayLike]) -> np.ndarray:

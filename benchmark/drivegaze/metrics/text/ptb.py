@@ -1,11 +1,12 @@
 """COCO's tokenization without Java: PTB tokens in lower case, less punctuation."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
 
 from drivegaze.metrics.text.protocols import TextProtocol
-from drivegaze.metrics.text.ptb_rules import CONTRACTIONS, RULES
+from drivegaze.metrics.text.ptb_rules import RULES, Rule
+from drivegaze.metrics.text.ptb_words import CONTRACTIONS
 
 # COCO lists the brackets too, but in upper case, so that they stay.
 _PUNCTUATION = frozenset(("", "''", "'", "``", "`", ".", "?", "!", ",", ":", ";"))
@@ -14,8 +15,10 @@ _BINDING_SPACE = re.compile(
     r"[\d).](?:(?<!\.) (?=\d)|(?<=\.) (?=[\d.])|(?<=[A-Za-z]\.)(?<![A-Za-z]{2}\.)\s++(?=[A-Z<]))"
 )
 _TAG_WITH_SPACES = re.compile(r"<[A-Za-z/!?][^<> ]*+ [^<>]*+>")
-_BOUND = "\t"
-_PLAIN_WORD = re.compile(r"([A-Za-z]+),?")
+_BOUND = "\t"  # stands for a space within a piece
+_TAB = "\u2003"  # stands for a tab, which separates tokens but cannot lie within one
+_PLAIN_WORD = re.compile(r"([a-z]+),?")
+_LOOK_AHEAD = 400
 
 
 class Tokenizer:
@@ -27,35 +30,37 @@ class Tokenizer:
     def __init__(self) -> None:
         self._known = _LexedPieces()
 
-    def __call__(self, text: str, following: str = "") -> str:
-        """`following` is what the next lines of the same file hold."""
-        text = text.replace("\n", " ").replace(_BOUND, "\u2003")
+    def __call__(self, text: str, rest: str = "\n") -> str:
+        """`rest` is what follows the text in its file. It can change the last token."""
+        line = text.replace("\n", " ").replace(_BOUND, _TAB)
+        text = line.rstrip(" ")
+        rest = line[len(text) :] + rest
         if "<" in text:
             text = _TAG_WITH_SPACES.sub(_bind, text)
         pieces = _BINDING_SPACE.sub(_bind, text).split(" ")
         tokens = list(map(self._known.__getitem__, pieces))
-        if following and _BINDING_SPACE.match(f"{text[-3:]:>3} {following[:1]}", 2):
-            tokens[-1] = _lex(pieces[-1], following)
+        if rest != "\n" and (not rest or _BINDING_SPACE.match(f"{text[-3:]:>3} {rest.lstrip()[:1]}", 2)):
+            tokens[-1] = _lex(pieces[-1], rest)
         return " ".join(filter(None, tokens))
+
+    def as_file(self, texts: Sequence[str]) -> list[str]:
+        """As the consecutive lines of one file, which is how the COCO evaluation passes them."""
+        lines, rest = [], ""
+        for text in reversed(texts):
+            lines.append(self(text, rest))
+            rest = f"\n{text}{rest}"[:_LOOK_AHEAD]
+        return lines[::-1]
 
     def under(self, protocol: TextProtocol, texts: list[str]) -> list[str]:
         if protocol.tokenizer == "none":
             return texts
         return self.as_file(texts) if protocol.tokenizer == "file" else [self(text) for text in texts]
 
-    def as_file(self, texts: Sequence[str]) -> list[str]:
-        """As consecutive lines, where the start of one can decide whether the last dot of another stays."""
-        lines, following = [], ""
-        for text in reversed(texts):
-            lines.append(self(text, following))
-            following = text if text.strip() else f"{text}\n{following.lstrip()}"
-        return lines[::-1]
-
 
 class _LexedPieces(dict[str, str]):
     def __missing__(self, piece: str) -> str:
         plain = _PLAIN_WORD.fullmatch(piece.lower()) if piece.isascii() else None
-        self[piece] = plain[1] if plain and plain[1] not in CONTRACTIONS else _lex(piece)
+        self[piece] = plain[1] if plain and plain[1] not in CONTRACTIONS.split() else _lex(piece, "\n\n")
         return self[piece]
 
 
@@ -63,23 +68,30 @@ def _bind(match: re.Match[str]) -> str:
     return match[0].replace(" ", _BOUND)
 
 
-def _lex(piece: str, following: str = "") -> str:
-    text = f"{piece.replace(_BOUND, ' ')}\n{following}\n"
-    try_all_rules = _all_rules()
+def _lex(piece: str, rest: str) -> str:
+    text = piece.replace(_BOUND, " ") + rest
     tokens, position = [], 0
     while position < len(piece):
-        spans = try_all_rules(text, position).regs
-        reaches = spans[1::2]
+        attempts = _all_rules().match(text, position)
+        assert attempts
+        reaches = attempts.regs[1::2]
         winner = reaches.index(max(reaches))
-        end = spans[2 * winner + 2][1]
-        token = RULES[winner].spell(text[position:end]).replace("\xad", "")
+        end = attempts.end(2 * winner + 2)
+        token = _spelled(text[position:end], RULES[winner])
         if token not in _PUNCTUATION:
             tokens.append(token)
         position = end
-    return " ".join(tokens).lower()
+    return " ".join(tokens)
+
+
+def _spelled(token: str, rule: Rule) -> str:
+    token = token.lower().replace("\xad", "")
+    for written, spelled in (rule.spelling or {}).items():
+        token = token.replace(written, spelled)
+    return token if rule.kept else ""
 
 
 @cache
-def _all_rules() -> Callable:
+def _all_rules() -> re.Pattern[str]:
     """One match that never fails, with two groups per rule: all that it saw, and its token."""
-    return re.compile("".join(f"(?:(?=(({rule.token}){rule.ahead}))|)" for rule in RULES)).match
+    return re.compile("".join(f"(?:(?=(({rule.token}){rule.ahead}))|)" for rule in RULES))

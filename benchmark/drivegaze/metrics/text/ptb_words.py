@@ -9,10 +9,10 @@ ABBREVIATIONS = """
 
 # So do these, which may close a sentence and therefore part from a single letter after the dot.
 CLOSING_ABBREVIATIONS = """
-    al ala apr ariz assn aug bancorp bhd bldg blvd bros calif co colo conn corp cos ct dak dec esq est
+    al ala apr ariz assn aug bancorp bhd bldg blvd bros calif co colo conn corp cos ct dak dec ed.d esq est
     etc ext feb fla fri ga inc ind intl jan jr jul jun kan kans ky ltd mar md mich minn mo mon mont neb
-    nev nov oct okla penn plc ppte ppty pte ptes pty ptys rd rt sep sept seq sq sr sys tel tenn thu
-    thurs tue tues univ va vt wed wis wisc wyo ph.d ed.d bhd ppty
+    nev nov oct okla penn ph.d plc ppte ppty pte ptes pty ptys rd rt sep sept seq sq sr sys tel tenn thu
+    thurs tue tues univ va vt wed wis wisc wyo
 """
 
 # These keep it only if they start with a capital.
@@ -30,4 +30,15 @@ SENTENCE_STARTERS = """
     A About According Additionally After An As At But Earlier He Her Here However If In It Last Many
     More Mr. Ms. Now Once One Other Our She Since So Some Such That The Their Then There These They This
     We What When While Yet You
+"""
+
+# Each splits after its third letter.
+CONTRACTIONS = "cannot gimme gonna gotta lemme wanna"
+
+WORDS_WITH_APOSTROPHES = "c'mon cont'd. e'er ev'ry li'l nat'l nor'easter o'o s'mores"
+
+# A name with one of these endings is one token even if it starts with a digit.
+FILE_TYPES = """
+    bat bmp c cgi class cpp dll doc docx exe gif gz h htm html jar java jpeg jpg mov mp3 pdf php pl png
+    ppt ps py sql tar txt wav x xml zip
 """

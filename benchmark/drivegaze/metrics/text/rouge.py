@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from drivegaze.metrics.text.tokens import Pairs, Tokens, kernel
+from drivegaze.metrics.text.compiled import kernel
+from drivegaze.metrics.text.tokens import Pairs, Tokens
 
 _RECALL_WEIGHT = 1.2**2
 _STRIP = 62  # words per bit vector: a sum of two stays within a signed 64-bit integer

@@ -35,7 +35,7 @@ class TextScores:
 
     @cached_property
     def statistics(self) -> "pd.DataFrame":
-        """A row per item, to sum over any items and pass to `pooled`. An unavailable metric has no columns."""
+        """A row per item, to sum and pass to `pooled`. An unavailable metric has no columns."""
         return _frame(self._columns)
 
     def __repr__(self) -> str:

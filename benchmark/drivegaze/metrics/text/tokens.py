@@ -6,11 +6,8 @@ from dataclasses import dataclass
 from itertools import chain, count
 
 import numpy as np
-from numba import njit
 
-kernel = njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)
-# Called only from kernels, and cached within them. Leaving out the wrappers saves compile time.
-subkernel = njit(error_model="numpy", no_cpython_wrapper=True, no_cfunc_wrapper=True)
+from drivegaze.metrics.text.compiled import kernel
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ tie-breaking and the odd way of counting distance are all part of the metric's d
 
 import numpy as np
 
+from drivegaze.metrics.text.compiled import subkernel
 from drivegaze.metrics.text.meteor.matching import EXACT
 from drivegaze.metrics.text.meteor.paraphrases import NONE
-from drivegaze.metrics.text.tokens import subkernel
 
 BEAM = 40
 # A path's cost is its closed chunks less this much for each unit of gain; distance breaks ties.
@@ -16,6 +16,7 @@ _GAIN = 1 << 32
 # `end` is the candidate position after the open chunk; `resume` is the next free reference position.
 PATH = np.dtype([("cost", np.int64), ("distance", np.int64), ("end", np.int32), ("resume", np.int32)])
 STEP = np.dtype([("parent", np.int32), ("match", np.int32)])
+OFFER = np.dtype([("cost", np.int64), ("distance", np.int64), ("parent", np.int32), ("match", np.int32)])
 
 
 @subkernel
@@ -53,6 +54,7 @@ def search(
     forced: np.ndarray,
     paths: np.ndarray,
     used: np.ndarray,
+    offers: np.ndarray,
     steps: np.ndarray,
 ) -> tuple[int, int]:
     """Return the best path's place in the last beam, and its chunks.
@@ -60,72 +62,87 @@ def search(
     `paths` and `used` (a bit per candidate word) hold two beams in turn. `steps[j, k]` records how
     the k-th best path got past reference position j.
     """
-    first = paths[0, 0]
-    first.cost, first.distance, first.end, first.resume = 0, 0, NONE, 0
-    for block in range(used.shape[2]):
-        used[0, 0, block] = 0
+    beam, next_beam, beam_used, next_used = paths[0], paths[1], used[0], used[1]
+    beam[0].cost, beam[0].distance, beam[0].end, beam[0].resume = 0, 0, NONE, 0
+    for block in range(len(beam_used)):
+        beam_used[block, 0] = 0
     size = 1
     for j in range(len(chains)):
-        old, new, kept = j & 1, ~j & 1, 0
-        for parent in range(size):
-            path = paths[old, parent]
-            distance = path.distance
-            option = chains[j].first if path.resume <= j else NONE
-            while True:
-                taken = option
-                if taken == NONE:  # last of all, the path may leave this word out
-                    cost = path.cost + (path.end != NONE and path.resume <= j)
-                    offered = distance
-                else:
-                    match = matches[taken]
-                    option = match.next
-                    clashes = 0
-                    for i in range(match.start, match.start + match.length):
-                        clashes |= used[old, parent, i >> 6] >> (i & 63) & 1
-                    if clashes:
-                        continue
-                    gain = 2 if match.stage == EXACT else (match.length >> 1) + (match.reference_length >> 1)
-                    cost = path.cost - gain * _GAIN + (path.end != NONE and path.end != match.start)
-                    # An optional match's distance is charged to the later options, not to itself.
-                    offered = distance
-                    distance += abs(j - match.start)
-                    if forced[j]:
-                        offered = distance
-
-                place = kept
-                while place:
-                    rival = paths[new, place - 1]
-                    if rival.cost < cost or (rival.cost == cost and rival.distance <= offered):
-                        break
-                    if place < BEAM:
-                        paths[new, place].cost, paths[new, place].distance = rival.cost, rival.distance
-                        steps[j, place] = steps[j, place - 1]
-                    place -= 1
-                if place < BEAM:
-                    paths[new, place].cost, paths[new, place].distance = cost, offered
-                    steps[j, place].parent, steps[j, place].match = parent, taken
-                    kept += kept < BEAM
-                if taken == NONE or forced[j]:
-                    break
-
-        size = kept
+        size = _expand(beam[:size], beam_used, j, matches, chains[j].first, forced[j], offers)
+        for block in range(len(beam_used)):
+            for place in range(size):
+                next_used[block, place] = beam_used[block, offers[place].parent]
         for place in range(size):
-            step, path = steps[j, place], paths[new, place]
-            before = paths[old, step.parent]
-            for block in range(used.shape[2]):
-                used[new, place, block] = used[old, step.parent, block]
-            if step.match == NONE:
-                path.end, path.resume = before.end if before.resume > j else NONE, before.resume
+            offer, path = offers[place], next_beam[place]
+            steps[j, place].parent, steps[j, place].match = offer.parent, offer.match
+            path.cost, path.distance = offer.cost, offer.distance
+            if offer.match == NONE:
+                parent = beam[offer.parent]
+                path.end, path.resume = parent.end if parent.resume > j else NONE, parent.resume
             else:
-                match = matches[step.match]
+                match = matches[offer.match]
                 path.end, path.resume = match.start + match.length, j + match.reference_length
                 for i in range(match.start, path.end):
-                    used[new, place, i >> 6] |= 1 << (i & 63)
+                    next_used[i >> 6, place] |= 1 << (i & 63)
+        beam, next_beam, beam_used, next_used = next_beam, beam, next_used, beam_used
 
-    last, best = len(chains) & 1, 0
+    best = 0
     for place in range(size):
-        path, leader = paths[last, place], paths[last, best]
+        path, leader = beam[place], beam[best]
         path.cost += path.end != NONE
         if path.cost < leader.cost or (path.cost == leader.cost and path.distance < leader.distance):
             best = place
-    return best, paths[last, best].cost % _GAIN
+    return best, beam[best].cost % _GAIN
+
+
+@subkernel
+def _expand(
+    beam: np.ndarray,
+    used: np.ndarray,
+    j: int,
+    matches: np.ndarray,
+    first: int,
+    forced: bool,
+    offers: np.ndarray,
+) -> int:
+    """Rank the ways past reference position j into `offers`, and return how many are kept."""
+    kept = 0
+    for parent in range(len(beam) if first != NONE else 0):
+        path = beam[parent]
+        option = first if path.resume <= j else NONE
+        while option != NONE:
+            match = matches[option]
+            clash = used[match.start >> 6, parent] >> (match.start & 63) & 1
+            for i in range(match.start + 1, match.start + match.length):
+                clash |= used[i >> 6, parent] >> (i & 63) & 1
+            if not clash:
+                gain = 2 if match.stage == EXACT else (match.length >> 1) + (match.reference_length >> 1)
+                cost = path.cost - gain * _GAIN + ((path.end != NONE) & (path.end != match.start))
+                # An optional match's distance is charged to the path's later options, not to itself.
+                before = path.distance
+                path.distance += abs(j - match.start)
+                kept = _rank(offers, kept, cost, path.distance if forced else before, parent, option)
+            option = match.next
+    # Leaving the word out is mostly worse, so ranking it last saves moving offers about.
+    for parent in range(0 if forced else len(beam)):
+        path = beam[parent]
+        kept = _rank(
+            offers, kept, path.cost + ((path.end != NONE) & (path.resume <= j)), path.distance, parent, NONE
+        )
+    return kept
+
+
+@subkernel
+def _rank(offers: np.ndarray, kept: int, cost: int, distance: int, parent: int, match: int) -> int:
+    """Insert by cost, distance, parent and arrival. The row after the beam takes whatever falls out."""
+    place = kept
+    while place > 0:
+        rival = offers[place - 1]
+        farther = distance + (rival.parent <= parent) > rival.distance
+        if cost + farther > rival.cost:
+            break
+        offers[place] = rival
+        place -= 1
+    offer = offers[place]
+    offer.cost, offer.distance, offer.parent, offer.match = cost, distance, parent, match
+    return kept + (kept < BEAM)

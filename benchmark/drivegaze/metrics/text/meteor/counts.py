@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from drivegaze.errors import InputError
+from drivegaze.metrics.text.compiled import kernel, subkernel
 from drivegaze.metrics.text.inputs import name_items
-from drivegaze.metrics.text.meteor.alignment import BEAM, PATH, STEP, mark_forced, search
+from drivegaze.metrics.text.meteor.alignment import BEAM, OFFER, PATH, STEP, mark_forced, search
 from drivegaze.metrics.text.meteor.lexicon import Lexicon, lexicon_of
 from drivegaze.metrics.text.meteor.matching import BUCKETS, CHAIN, MATCH, match_phrases, match_words
 from drivegaze.metrics.text.meteor.normalising import normalised_tokens
@@ -20,7 +21,7 @@ from drivegaze.metrics.text.meteor.paraphrases import (
     paraphrase_table,
 )
 from drivegaze.metrics.text.pooling import METEOR_COUNTS, pooled
-from drivegaze.metrics.text.tokens import Pairs, Tokens, kernel, subkernel
+from drivegaze.metrics.text.tokens import Pairs, Tokens
 
 # The search's time and memory grow with the matches of a pair. Prose of the greatest length stays below this.
 MAX_MATCHES = 30_000_000
@@ -43,6 +44,7 @@ class _Workspace(NamedTuple):
     forced: np.ndarray
     paths: np.ndarray
     used: np.ndarray
+    offers: np.ndarray
     steps: np.ndarray
 
 
@@ -71,15 +73,16 @@ def _count_pairs(
         cover=np.empty((2, longest), np.int32),
         forced=np.empty(longest, np.bool_),
         paths=np.empty((2, BEAM), PATH),
-        used=np.empty((2, BEAM, longest // 64 + 1), np.int64),
+        used=np.empty((2, longest // 64 + 1, BEAM), np.int64),
+        offers=np.empty(BEAM + 1, OFFER),
         steps=np.empty((longest, BEAM), STEP),
     )
     counts = np.zeros((len(chosen), len(METEOR_COUNTS)), np.int64)
     done = _align_pairs(tokens.ids, tokens.bounds, texts, lexicon, table, space, counts)
     if done < len(chosen):
         raise InputError(
-            f"{name_items([texts[done, 0]])}: the candidate and a reference repeat the same words so often that "
-            f"METEOR would weigh more than {MAX_MATCHES:,} matches. Shorten the reference."
+            f"{name_items([texts[done, 0]])}: the candidate and a reference repeat the same words so "
+            f"often that METEOR would weigh more than {MAX_MATCHES:,} matches. Shorten the reference."
         )
     return counts
 
@@ -132,7 +135,9 @@ def _align_pairs(
         if found > len(matches):
             return pair
         mark_forced(matches, chains, len(candidate), space.cover, space.forced)
-        place, chunks = search(matches, chains, space.forced, space.paths, space.used, space.steps)
+        place, chunks = search(
+            matches, chains, space.forced, space.paths, space.used, space.offers, space.steps
+        )
         _tally(words, lexicon.is_function, matches, space.steps, place, chunks, counts[pair])
     return len(texts)
 

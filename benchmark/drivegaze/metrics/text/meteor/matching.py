@@ -5,8 +5,8 @@ The order of the list matters: the alignment search breaks its ties by it.
 
 import numpy as np
 
+from drivegaze.metrics.text.compiled import subkernel
 from drivegaze.metrics.text.meteor.paraphrases import LONGEST_PHRASE, NONE
-from drivegaze.metrics.text.tokens import subkernel
 
 EXACT, STEM, SYNONYM, PARAPHRASE = range(4)
 # The matches at one reference position form a chain; `start` and `length` are the candidate's.

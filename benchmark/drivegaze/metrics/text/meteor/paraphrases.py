@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from drivegaze.files import cached
+from drivegaze.metrics.text.compiled import kernel, subkernel
 from drivegaze.metrics.text.meteor.resources import PARAPHRASES, installed_file
-from drivegaze.metrics.text.tokens import kernel, subkernel
 from drivegaze.progress import log, track
 
 NONE = -1
