@@ -39,8 +39,12 @@ AIMS = """
     the rules, obey the law, allow them to cross, let it pass, assess the situation, evaluate the risk, find
     a way through, deal with a lot of traffic, deal with many hazards
 """
-LINKS = "to, in order to, so as to, with a view to trying to, because there is a need to, and tries to, as it helps to"
-PEOPLE = "The driver, The motorist, She, He, The person driving, An attentive driver, Now the driver, However the driver"
+LINKS = """
+    to, in order to, so as to, with a view to trying to, because there is a need to, as it helps to
+"""
+PEOPLE = """
+    The driver, The motorist, She, He, The person driving, A careful driver, Now the driver, Then he
+"""
 
 ODDITIES = """\
 **bold**|*one*|__under__|`code`|### Heading|#1|#tag|- item|* item|• item|1.|2)|(a)|(left)|[ATTN].|\

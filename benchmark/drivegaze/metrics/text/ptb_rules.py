@@ -97,7 +97,7 @@ RULES = (
     Rule(_WORD),
     # Words that keep an apostrophe.
     Rule(f"{_APOSTROPHE}(?i:n{_APOSTROPHE}|em|till?|cause|[2-9]0s)"),
-    Rule(rf"(?:'(?=[nN]{_SPACE})|[\x92\u2019])[nN]"),
+    Rule(rf"(?:'(?=[nN](?:{_SPACE}|\Z))|[\x92\u2019])[nN]"),
     Rule(f"(?i:[ldj]|dunkin|somethin|ol){_APOSTROPHE}"),
     Rule(f"[A-HJ-XZn]{_ANY_APOSTROPHE}{_ALPHA}{{2,}}"),
     Rule(f"{_ALPHA}+[aeiouyAEIOUY]{_ANY_APOSTROPHE}[aeiouA-Z]{_ALPHA}*"),

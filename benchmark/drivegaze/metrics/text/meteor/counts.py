@@ -1,5 +1,6 @@
 """METEOR's counts for each item: those of the reference that scores best."""
 
+from collections.abc import Iterator
 from concurrent.futures import Executor
 from functools import partial
 from typing import NamedTuple
@@ -50,12 +51,20 @@ class _Workspace(NamedTuple):
 
 def meteor_statistics(texts: list[str], pairs: Pairs, threads: Executor) -> dict[str, np.ndarray]:
     table = paraphrase_table()
-    tokens = normalised_tokens(text.replace("|||", "") for text in texts)  # the original's field separator
+    tokens = normalised_tokens(_as_sent(texts, pairs))
     tasks = np.array_split(np.arange(len(pairs.references)), 1 + len(pairs.references) // _PAIRS_PER_TASK)
     count = partial(_count_pairs, tokens, pairs, lexicon_of(tokens.vocabulary), table)
     counts = np.concatenate(list(threads.map(count, tasks)))
     best = pairs.first_best(-pooled("meteor", dict(zip(METEOR_COUNTS, counts.T, strict=True))))
     return dict(zip(METEOR_COUNTS, counts[best].T, strict=True))
+
+
+def _as_sent(texts: list[str], pairs: Pairs) -> Iterator[str]:
+    """The COCO wrapper drops its field separator, and halves the candidates' double spaces."""
+    first_reference = int(pairs.references[0])
+    for position, text in enumerate(texts):
+        text = text.replace("|||", "")
+        yield text.replace("  ", " ") if position < first_reference else text
 
 
 def _count_pairs(
