@@ -87,17 +87,14 @@ def _lengthen(
 
 @kernel
 def _count_documents(
-    grams: np.ndarray,
-    bounds: np.ndarray,
-    pair_bounds: np.ndarray,
-    frequencies: np.ndarray,
-    last_item: np.ndarray,
+    grams: np.ndarray, bounds: np.ndarray, pair_bounds: np.ndarray, frequencies: np.ndarray, seen: np.ndarray
 ) -> None:
+    """Count the items whose references have each n-gram. `seen` holds the last one that did."""
     items = len(pair_bounds) - 1
     for item in range(items):
         for position in range(bounds[items + pair_bounds[item]], bounds[items + pair_bounds[item + 1]]):
-            if last_item[grams[position]] != item:
-                last_item[grams[position]] = item
+            if seen[grams[position]] != item:
+                seen[grams[position]] = item
                 frequencies[grams[position]] += 1
 
 
