@@ -1,6 +1,6 @@
 """Every metric's name, direction and needs. Free of heavy imports, so that listing them is instant."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 Need = Literal["map", "fixations", "baseline", "pool", "text"]
@@ -37,3 +37,23 @@ MAP_METRICS = (
     Metric("ig", "IG", ("fixations", "baseline"), "Information gain over the baseline, in bits"),
 )
 MAP_KEYS = tuple(metric.key for metric in MAP_METRICS)
+
+TEXT_METRICS = (
+    *(
+        Metric(f"bleu{n}", f"BLEU-{n}", ("text",), f"Precision of runs of 1 to {n} words")
+        for n in (1, 2, 3, 4)
+    ),
+    Metric("meteor", "METEOR", ("text",), "Words aligned by form, stem, synonym and paraphrase (1.5)"),
+    Metric("rouge_l", "ROUGE-L", ("text",), "Longest common subsequence"),
+    Metric("cider_d", "CIDEr-D", ("text",), "Agreement on rare runs of words"),
+    Metric("cider_r", "CIDEr-R", ("text",), "CIDEr with penalties suited to long texts"),
+    Metric("well_formed", "Well formed", ("text",), "Share of answers that have all their parts"),
+)
+_BY_KEY = {metric.key: metric for metric in (*MAP_METRICS, *TEXT_METRICS)}
+
+
+def find_metric(key: str) -> Metric:
+    """A metric by its key, which for one part of a text is such as "why.cider_r"."""
+    part, _, name = key.rpartition(".")
+    metric = _BY_KEY[name]
+    return replace(metric, key=key, label=f"{metric.label} ({part})") if part else metric

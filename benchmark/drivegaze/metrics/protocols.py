@@ -18,6 +18,8 @@ PROTOCOLS = {
     protocol.name: protocol
     for protocol in (
         Protocol("default", "default", "content", "Float64 at the truth's size; texts without their labels"),
+        Protocol("content", "default", "content", "The same as default"),
+        Protocol("coco", "default", "coco", "Default maps; texts as pycocoevalcap scores them"),
     )
 }
 

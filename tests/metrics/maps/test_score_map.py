@@ -8,10 +8,11 @@ from metrics.maps import oracle
 from metrics.maps.scenes import blobs, eight_bit, fixations_from
 
 from drivegaze import score_map
+from drivegaze.media.arrays import as_map
 from drivegaze.metrics.catalog import MAP_KEYS
 from drivegaze.metrics.maps.compiled import log
-from drivegaze.metrics.maps.scoring import prepare_fixed, score_frames_fixed
-from drivegaze.metrics.maps.truth import TruthBatch, chance_at
+from drivegaze.metrics.maps.scorer import MapScorer
+from drivegaze.metrics.protocols import find_protocol
 
 # Each turns a smooth map and noise into a prediction that strains the ranking in its own way.
 PREDICTIONS = {
@@ -77,12 +78,12 @@ def test_large_maps_equal_the_oracle_within_the_bound_on_binned_aucs(kind, truth
 @pytest.mark.parametrize("kind", PREDICTIONS)
 def test_a_fixed_map_is_scored_exactly(kind, shape):
     prediction, truth, extras = scene(2, shape, kind)
-    chance = chance_at(shape, extras["baseline"], extras["pool"])
-    batch = TruthBatch(truth[None], np.insert(extras["fixations"], 0, 0, axis=1), chance)
-    scores = np.zeros((1, len(MAP_KEYS)))
-    score_frames_fixed(scores, np.arange(1), prepare_fixed(prediction, "density", batch), batch)
+    scorer = MapScorer(find_protocol("default"), extras["baseline"], extras["pool"])
+    batch = scorer.prepare(truth[None], np.insert(extras["fixations"], 0, 0, axis=1))
+    scores = scorer.blank_sheet(1)
+    scorer.score_fixed(scores, as_map(prediction), kind, "density", batch, 0)
     expected = oracle.score(prediction, truth, **extras)
-    assert dict(zip(MAP_KEYS, scores[0], strict=True)) == pytest.approx(expected, abs=1e-9)
+    assert dict(zip(MAP_KEYS, scores[0, :-1], strict=True)) == pytest.approx(expected, abs=1e-9)
 
 
 @pytest.mark.parametrize("size", [(9, 16), (45, 80), (200, 31), (80, 45), (131, 303)])

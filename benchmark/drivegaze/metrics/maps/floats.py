@@ -23,6 +23,36 @@ from drivegaze.metrics.maps.truth import Chance, Fixated, Support
 @kernel
 def score_changing(
     out: np.ndarray,
+    maps: np.ndarray,
+    keys: np.ndarray,
+    lowest: np.ndarray,
+    highest: np.ndarray,
+    first: int,
+    support: Support,
+    fixated: Fixated,
+    chance: Chance,
+    with_ranks: bool,
+) -> None:
+    """Score a map per row against the batch's frames from `first` on. `keys` are the maps' bits."""
+    for i in range(len(maps)):
+        if support.bounds[first + i] < support.bounds[first + i + 1]:
+            _score_one(
+                out[i],
+                maps[i],
+                keys[i],
+                lowest[i],
+                highest[i],
+                first + i,
+                support,
+                fixated,
+                chance,
+                with_ranks,
+            )
+
+
+@kernel
+def _score_one(
+    out: np.ndarray,
     values: np.ndarray,
     keys: np.ndarray,
     lowest: int,
@@ -33,7 +63,6 @@ def score_changing(
     chance: Chance,
     with_ranks: bool,
 ) -> None:
-    """Fill one frame's scores. `keys` are the bits of `values`, and span `lowest` to `highest`."""
     shape = _moments(values, keys, lowest, highest)
     start, end = support.bounds[frame], support.bounds[frame + 1]
     mass, queries = support.mass[start:end], _take(keys, support.pixels[start:end])
@@ -81,12 +110,14 @@ def tabulate(values: np.ndarray, keys: np.ndarray, lowest: int, highest: int, ch
 
 @kernel
 def score_fixed(
-    out: np.ndarray, frames: np.ndarray, fixed: FixedMap, support: Support, fixated: Fixated, chance: Chance
+    out: np.ndarray, fixed: FixedMap, first: int, support: Support, fixated: Fixated, chance: Chance
 ) -> None:
-    """Fill the rows `frames` of `out` by looking the truth's pixels up in the table."""
-    for frame in frames:
+    """Score the batch's frames from `first` on, by looking the truth's pixels up in the table."""
+    for frame in range(first, first + len(out)):
         start, end = support.bounds[frame], support.bounds[frame + 1]
-        row, mass = out[frame], support.mass[start:end]
+        if start == end:
+            continue
+        row, mass = out[frame - first], support.mass[start:end]
         values, logs, row[AUC_DENSITY], row[SAUC_DENSITY] = _look_up(
             fixed.table, support.pixels[start:end], mass
         )

@@ -14,6 +14,7 @@ from drivegaze.metrics.maps.ranks import BELOW, TIED, sort_together
 
 KLD, CC, SIM, ZERO_MASS, NSS_DENSITY, AUC_DENSITY, SAUC_DENSITY, IG_DENSITY = range(8)
 NSS, AUC, AUC_JUDD, AUC_BORJI, SAUC, IG = range(8, 14)
+BLANK = 14  # a column after the metrics: 1 if the prediction is zero everywhere
 BORJI_STEPS = 10
 LN2 = math.log(2)
 
@@ -90,6 +91,7 @@ def score_density(
     # Splitting ln(e + q / (p + e)) in two drops less than 1e-15, and lets models share sum(q ln q).
     out[KLD] = self_log - cross_log
     out[SIM] = overlap
+    out[BLANK] = shape.per_total == 0
     out[ZERO_MASS] = on_zero
     out[NSS_DENSITY] = (height - shape.mean) * shape.per_deviation
     out[CC] = out[NSS_DENSITY] / variation

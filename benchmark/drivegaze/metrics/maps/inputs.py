@@ -8,30 +8,33 @@ from drivegaze.metrics.maps.resize import resize
 Shape = tuple[int, int]
 
 
-def read_values(image: np.ndarray, shape: Shape, values: str, subject: str = "The map") -> np.ndarray:
-    """Check a map, read it as `values` declares and resize it. The result may share its memory."""
-    lowest, highest = image.min(), image.max()
-    if not (np.isfinite(lowest) and np.isfinite(highest)):
+def read_values(maps: np.ndarray, shape: Shape, values: str, subject: str = "The prediction") -> np.ndarray:
+    """Check a map or a stack, read it as `values` declares and resize it. It may come back uncopied."""
+    lowest, highest = (
+        maps.min((-2, -1), keepdims=True).astype(np.float64),
+        maps.max((-2, -1), keepdims=True).astype(np.float64),
+    )
+    if not (np.isfinite(lowest).all() and np.isfinite(highest).all()):
         raise InputError(f"{subject} holds NaN or infinite values. Every value must be finite.")
-    if values == "log":
-        image, highest = np.exp(np.subtract(image, highest, dtype=np.float64)), 1
-    elif lowest < 0 and values == "density":
+    if values == "density" and (lowest < 0).any():
         raise InputError(
-            f"{subject} has negative values, so it is no density. Declare its values as 'log' "
-            "(log densities or logits) or as 'scores' (shifted so that the lowest is 0)."
+            f"{subject} has negative values, so it is no density. Declare its values (--values) as 'log', "
+            "for log densities and logits, or as 'scores', to shift the lowest to 0."
         )
-    peak = max(float(highest), -float(lowest)) if values == "scores" else float(highest)
-    if image.shape != shape:
+    peaks = np.maximum(highest, -lowest)
+    if values == "log":
+        maps, peaks = np.exp(maps - highest), np.ones_like(peaks)
+    if maps.shape[-2:] != shape:
         # A power of two changes no digit, and keeps the map within the range of float32.
-        image = resize(np.ldexp(image, -np.frexp(peak)[1], dtype=np.float64), shape)
+        maps = resize(maps * np.ldexp(1.0, -np.frexp(peaks)[1].clip(-1000)), shape)
     else:
-        image = in_safe_range(image, np.float64(peak))
-    if values == "scores" and lowest < 0:
-        image = np.subtract(image, min(image.min(), 0), dtype=np.float64)
-    return image
+        maps = in_safe_range(maps, peaks)
+    if values == "scores" and maps.dtype.kind == "f":
+        maps = maps - np.minimum(maps.min((-2, -1), keepdims=True), 0, dtype=np.float64)
+    return maps
 
 
-def in_safe_range(maps: np.ndarray, peaks: np.ndarray | np.float64) -> np.ndarray:
+def in_safe_range(maps: np.ndarray, peaks: np.ndarray) -> np.ndarray:
     """Rescale float64 maps whose sums of squares would overflow or vanish."""
     if maps.dtype != np.float64:
         return maps

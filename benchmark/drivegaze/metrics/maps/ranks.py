@@ -275,7 +275,7 @@ def _resolve(
         if not refined[b]:
             continue
         start, end = np.uint64(starts[b]), np.uint64(ends[b])
-        strays = np.int64(end - start)
+        strays = int(np.int64(end - start))
         if strays == 0 and key == common[b] and standings.size == 0:
             auc += mass[i] * (np.float64(before[b]) + before[b + one]) / 2
             baseline_auc += mass[i] * (baseline_before[b] + baseline_before[b + one]) / 2
@@ -290,7 +290,7 @@ def _resolve(
                 weight_at_most += stray_baseline[j] * (stray_keys[j] <= key)
                 weight += stray_baseline[j]
         else:
-            offset, step = np.int64(start) - 1, 1
+            offset, step = int(np.int64(start)) - 1, 1
             while step * 2 <= strays:
                 step *= 2
             while step:

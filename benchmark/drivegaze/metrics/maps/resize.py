@@ -9,11 +9,18 @@ from drivegaze.metrics.maps.compiled import kernel
 Taps = tuple[np.ndarray, np.ndarray]  # for each output: its first input, and the weights from there on
 
 
-def resize(image: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-    """Resize a (height, width) map. The rounding keeps plateaus tied and a constant map constant."""
-    resized = np.empty(shape, np.float32)
-    rows, columns = _taps(image.shape[0], shape[0]), _taps(image.shape[1], shape[1])
-    _mix_rows(_mix_columns(np.ascontiguousarray(image, np.float64), *columns), *rows, resized)
+def resize(maps: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """Resize the last two axes. The rounding keeps plateaus tied and a constant map constant."""
+    *others, height, width = maps.shape
+    stack = np.ascontiguousarray(maps, np.float64).reshape(-1, height, width)
+    return _resize(stack, _taps(height, shape[0]), _taps(width, shape[1])).reshape(*others, *shape)
+
+
+@kernel
+def _resize(maps: np.ndarray, rows: Taps, columns: Taps) -> np.ndarray:
+    resized = np.empty((len(maps), rows[0].size, columns[0].size), np.float32)
+    for i in range(len(maps)):
+        _mix_rows(_mix_columns(maps[i], *columns), rows[0], rows[1], resized[i])
     return resized
 
 

@@ -135,7 +135,7 @@ def _count_blocks(image: np.ndarray, occupied: np.ndarray) -> int:
         for i in range(_BLOCK):
             count = np.int32(count + (image[np.uint64(block * _BLOCK + i)] > 0))
         occupied[block] = count
-        total += count
+        total += int(count)
     for i in range(whole * _BLOCK, image.size):
         occupied[whole] += image[i] > 0
         total += image[i] > 0

@@ -1,0 +1,99 @@
+"""The files of a folder or of a zip archive, alike. Nothing is ever extracted."""
+
+import os
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from drivegaze.errors import InputError
+
+MOST_FILES = 5_000_000
+MOST_DEPTH = 8
+MOST_FILE_BYTES = 1 << 30  # of a file that is read whole: one map, picture or table
+MOST_ARCHIVE_BYTES = 1 << 42
+
+
+class Entry(NamedTuple):
+    parts: tuple[str, ...]  # the path below the folder, or within the archive
+    path: Path  # of the file itself, or of its archive
+    place: str
+    open: Callable[[], IO[bytes]]
+    member_size: int | None = None  # what a member of an archive unpacks to
+
+    @property
+    def suffix(self) -> str:
+        return self.parts[-1][len(self.stem) :].lower()
+
+    @property
+    def stem(self) -> str:
+        return self.parts[-1].rsplit(".", 1)[0]
+
+    def read(self) -> bytes:
+        try:
+            if (self.path.stat().st_size if self.member_size is None else self.member_size) > MOST_FILE_BYTES:
+                raise InputError(
+                    f"The file is over {MOST_FILE_BYTES >> 30} GiB, which is the limit for one file."
+                )
+            with self.open() as file:
+                return file.read(self.member_size or -1)
+        except (OSError, zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
+            raise InputError(f"The file cannot be read ({error}). Copy it again.") from error
+
+
+def file_entry(path: Path, parts: tuple[str, ...] | None = None) -> Entry:
+    return Entry(parts or (path.name,), path, str(path), lambda: path.open("rb"))
+
+
+def list_entries(path: Path) -> list[Entry]:
+    """Every file below a folder or in a zip archive, but for hidden ones and the litter of file managers."""
+    if path.is_dir():
+        found = _walk(path, ())
+    elif not path.exists():
+        raise InputError(f"{path}: no such file or folder. Check the path.")
+    elif path.suffix.lower() == ".zip":
+        found = members(file_entry(path))
+    else:
+        return [file_entry(path)]
+    entries = []
+    for entry in found:
+        entries.append(entry)
+        if len(entries) > MOST_FILES:
+            raise InputError(f"{path} holds over {MOST_FILES:,} files. Is it the right folder?")
+    return sorted(entries, key=lambda entry: entry.parts)
+
+
+def members(entry: Entry) -> Iterator[Entry]:
+    """The files in a zip archive, such as a `.npz`."""
+    try:
+        archive = zipfile.ZipFile(entry.path if entry.member_size is None else entry.open())
+    except (OSError, zipfile.BadZipFile) as error:
+        raise InputError(
+            f"{entry.place} cannot be opened ({error}). It may be cut short: copy it again."
+        ) from error
+    if sum(member.file_size for member in archive.infolist()) > MOST_ARCHIVE_BYTES:
+        raise InputError(f"{entry.place} unpacks to over {MOST_ARCHIVE_BYTES >> 40} TiB, which is the limit.")
+    for member in archive.infolist():
+        parts = tuple(part for part in member.filename.replace("\\", "/").split("/") if part not in ("", "."))
+        if parts and not member.is_dir() and not any(map(_is_litter, parts)):
+            place = f"{entry.place}/{member.filename}"
+            yield Entry(parts, entry.path, place, partial(archive.open, member), member.file_size)
+
+
+def _walk(folder: Path, above: tuple[str, ...]) -> Iterator[Entry]:
+    if len(above) > MOST_DEPTH:
+        raise InputError(f"{folder} lies over {MOST_DEPTH} folders deep. Is there a loop of links?")
+    with os.scandir(folder) as children:
+        for child in children:
+            if _is_litter(child.name):
+                continue
+            if child.is_dir():
+                yield from _walk(folder / child.name, (*above, child.name))
+            else:
+                yield file_entry(folder / child.name, (*above, child.name))
+
+
+def _is_litter(name: str) -> bool:
+    return name.startswith((".", "~$")) or name.lower() in ("__macosx", "thumbs.db", "desktop.ini")

@@ -1,0 +1,106 @@
+"""Decoding one map or one picture."""
+
+import io
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO
+
+import numpy as np
+from numpy.lib import format as npy
+
+from drivegaze.errors import InputError
+from drivegaze.media.arrays import MOST_PIXELS, as_map, check_size
+
+IMAGE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".pgm", ".webp"})
+MAP_SUFFIXES = IMAGE_SUFFIXES | {".npy", ".npz"}
+GREY_TOLERANCE = 6 / 255  # lossy codecs leave the channels of a grey picture a few levels apart
+NOT_GREY = "The file is a colour picture, such as a heat map or an overlay. Save the map itself, in grey."
+_FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "PPM", "WEBP")
+
+
+@contextmanager
+def decoding() -> Iterator[None]:
+    """Turn whatever a decoder raises on a damaged file into one fault."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        cause = (
+            "its format is not recognised" if "cannot identify" in str(error) else str(error) or repr(error)
+        )
+        raise InputError(
+            f"The file cannot be read ({cause}). It may be corrupt or cut short: save it again."
+        ) from error
+
+
+def decode_map(data: bytes, suffix: str) -> np.ndarray:
+    """A (height, width) map from the bytes of an image, `.npy` or `.npz` file."""
+    with decoding():
+        if suffix == ".npz":
+            with zipfile.ZipFile(io.BytesIO(data)) as archive:
+                if len(names := archive.namelist()) != 1:
+                    raise InputError(f"The file holds {len(names)} arrays. Save one map in it.")
+                return _read_array(archive.open(names[0]))
+        if suffix == ".npy":
+            return _read_array(io.BytesIO(data))
+        return as_map(to_grey(_decode_image(data)))
+
+
+def decode_picture(data: bytes, suffix: str) -> np.ndarray:
+    """(height, width, 3) RGB bytes."""
+    from PIL import Image
+
+    with decoding(), Image.open(io.BytesIO(data), formats=_FORMATS) as image:
+        check_size((image.height, image.width), "The picture")
+        return np.asarray(image.convert("RGB"))
+
+
+def array_header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
+    """The shape, Fortran order and type of a `.npy` file, leaving it at its first value."""
+    reader = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
+    shape, fortran_order, dtype = reader(file)
+    if dtype.kind not in "buif":
+        raise InputError(
+            f"The file holds {dtype} values. Save an array of numbers; pickled objects are never loaded."
+        )
+    return shape, fortran_order, dtype
+
+
+def to_grey(image: np.ndarray) -> np.ndarray:
+    """One channel of a grey picture that was stored with several."""
+    if image.ndim == 2:
+        return image
+    if image.shape[2] in (2, 4):
+        image, alpha = image[..., :-1], image[..., -1]
+        if alpha.min() != alpha.max():
+            raise InputError("The file is partly transparent, like an overlay. Save the map itself, in grey.")
+    first, *others = np.moveaxis(image, 2, 0).copy()
+    tolerance = GREY_TOLERANCE * np.iinfo(image.dtype).max
+    if any((np.maximum(first, other) - np.minimum(first, other)).max() > tolerance for other in others):
+        raise InputError(NOT_GREY)
+    return others[0] if others else first  # green carries most of the luminance
+
+
+def _read_array(file: IO[bytes]) -> np.ndarray:
+    shape, fortran_order, dtype = array_header(file)
+    if (count := np.prod(shape, dtype=object)) > MOST_PIXELS:
+        raise InputError(f"The array has shape {shape}. A map has at most {MOST_PIXELS:,} pixels.")
+    values = np.empty(count, dtype)
+    if file.readinto(values.view(np.uint8)) != values.nbytes:  # type: ignore[attr-defined]
+        raise EOFError("it ends before its last value")
+    return as_map(values.reshape(shape, order="F" if fortran_order else "C"))
+
+
+def _decode_image(data: bytes) -> np.ndarray:
+    if data.startswith(b"\x89PNG"):  # imagecodecs is faster here, and keeps all 16 bits of colour files
+        from imagecodecs import png_decode
+
+        check_size((int.from_bytes(data[20:24]), int.from_bytes(data[16:20])), "The map")
+        return png_decode(data)
+    from PIL import Image
+
+    with Image.open(io.BytesIO(data), formats=_FORMATS) as image:
+        check_size((image.height, image.width), "The map")
+        return np.asarray(image.convert("RGB") if image.mode in ("P", "CMYK", "YCbCr") else image)

@@ -1,0 +1,127 @@
+"""Sorting the files of a folder into videos and frames, by their names."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+
+from drivegaze.errors import InputError
+from drivegaze.media.entries import Entry, members
+from drivegaze.media.frames import ArrayFrames, FileFrames, Frames
+from drivegaze.media.images import IMAGE_SUFFIXES, MAP_SUFFIXES, array_header, decode_picture, decoding
+from drivegaze.media.videos import VIDEO_SUFFIXES, VideoFrames, rgb_picture
+
+UNNAMED = "video"  # the one video of a flat folder of numbered frames
+_FRAME_NUMBER = re.compile(r"(?<![0-9])[0-9]{1,15}(?=[^0-9]*$)")
+_VIDEO_AND_FRAME = re.compile(r"(.*[^-_ /])[-_ /]([0-9]{1,15})|(.*[^0-9])([0-9]{1,15})", re.DOTALL)
+_PADDING = re.compile(r"(?<![0-9])0+(?=[0-9])")
+
+
+def canonical(name: str) -> str:
+    """A video's or frame's name without what people vary: letter case, padding and the separator."""
+    return _PADDING.sub("", name.strip().casefold()).replace("\\", "_").replace("/", "_")
+
+
+def natural_order(name: str) -> list[tuple[int, str]]:
+    return [
+        (len(part.lstrip("0")), part.lstrip("0")) if part.isdigit() else (0, part)
+        for part in re.split(r"([0-9]+)", name)
+    ]
+
+
+def split_name(name: str) -> tuple[str, int]:
+    """The video and frame of "12", "drive_12" or "still". A name with no number is a video of one frame."""
+    if re.fullmatch(r"[0-9]{1,15}", name):
+        return UNNAMED, int(name)
+    if match := _VIDEO_AND_FRAME.fullmatch(name):
+        return match[1] or match[3], int(match[2] or match[4])
+    return name, 0
+
+
+class Matcher:
+    """Finds the known name that a typed one stands for."""
+
+    def __init__(self, known: Iterable[str]) -> None:
+        self.exact = set(known)
+        self.loose: dict[str, str | None] = {}
+
+    def __call__(self, name: str) -> str | None:
+        if name in self.exact:
+            return name
+        if not self.loose:
+            for known in self.exact:
+                key = canonical(known)
+                self.loose[key] = None if key in self.loose else known  # an ambiguous name matches nothing
+        return self.loose.get(canonical(name))
+
+
+def unwrapped(entries: Sequence[Entry], is_video: Callable[[str], object]) -> list[Entry]:
+    """Drop the outer folders that hold everything, as zipping a folder adds, up to one that is a video."""
+    depth = 0
+    while (
+        entries
+        and all(
+            len(entry.parts) > depth + 1 and entry.parts[depth] == entries[0].parts[depth]
+            for entry in entries
+        )
+        and not any(
+            is_video("/".join(entries[0].parts[depth:end])) for end in range(depth + 1, len(entries[0].parts))
+        )
+    ):
+        depth += 1
+    return [entry._replace(parts=entry.parts[depth:]) for entry in entries] if depth else list(entries)
+
+
+def locate(entry: Entry) -> tuple[str, int]:
+    """The video and frame of `<video>/<frame>.ext`, `<video>_<frame>.ext` or `<frame>.ext`."""
+    if len(entry.parts) == 1:
+        return split_name(entry.stem)
+    if number := _FRAME_NUMBER.search(entry.stem):
+        return "/".join(entry.parts[:-1]), int(number[0])
+    raise InputError("The name has no frame number. Name it <frame>.<extension>, or move it out.")
+
+
+def find_frames(entries: Sequence[Entry], *, pictures: bool = False) -> tuple[dict[str, Frames], list[str]]:
+    """Group maps, or pictures, by video. Also returns the faults found. Other kinds of file are ignored."""
+    videos: dict[str, Frames] = {}
+    files: dict[str, dict[int, Entry]] = defaultdict(dict)
+    faults = []
+    for entry in entries:
+        try:
+            if whole := _whole_video(entry, pictures):
+                name = "/".join((*entry.parts[:-1], entry.stem))
+                if videos.setdefault(name, whole) is not whole:
+                    raise InputError(f"Video {name} is also in {videos[name].files[0]}. Keep one of the two.")
+            elif entry.suffix in (IMAGE_SUFFIXES if pictures else MAP_SUFFIXES):
+                video, number = locate(entry)
+                if (first := files[video].setdefault(number, entry)) is not entry:
+                    raise InputError(f"Frame {number} is also in {first.place}. Keep one of the two.")
+        except InputError as error:
+            faults.append(f"{entry.place}: {error}")
+    for name, numbered in files.items():
+        if name in videos:
+            faults.append(
+                f"{videos[name].files[0]}: video {name} also has a file per frame. Keep one of the two."
+            )
+        videos[name] = FileFrames(numbered, decode_picture) if pictures else FileFrames(numbered)
+    return {name: videos[name] for name in sorted(videos, key=natural_order)}, faults
+
+
+def _whole_video(entry: Entry, pictures: bool) -> Frames | None:
+    """The frames of a file that holds a whole video, or None if it holds one frame or something else."""
+    if entry.suffix in VIDEO_SUFFIXES:
+        video = VideoFrames(entry, rgb_picture) if pictures else VideoFrames(entry)
+        if not video.numbers:
+            raise InputError("The video has no frames.")
+        return video
+    if pictures or len(entry.parts) > 1 or entry.suffix not in (".npy", ".npz"):
+        return None
+    arrays = list(members(entry)) if entry.suffix == ".npz" else [entry]
+    if len(arrays) != 1:
+        if not all(array.stem.isdecimal() for array in arrays):
+            raise InputError(
+                "The file's arrays are not named by frame number. Name them so, or save one array."
+            )
+        return FileFrames({int(array.stem): array for array in arrays})
+    with decoding(), arrays[0].open() as file:
+        sides = [side for side in array_header(file)[0] if side != 1]
+    return ArrayFrames(arrays[0]) if len(sides) == 3 and sides[2] > 4 else None

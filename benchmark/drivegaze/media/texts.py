@@ -1,0 +1,247 @@
+"""Reading texts as people save them: JSON, JSON Lines, tables, COCO and LLaVA files, and `.txt` files."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from drivegaze.errors import InputError, listing
+from drivegaze.media.entries import Entry
+from drivegaze.media.images import MAP_SUFFIXES
+from drivegaze.media.tables import TABLE_SUFFIXES, as_text, column_name, read_table
+from drivegaze.predictor import Text
+
+JSON_SUFFIXES = frozenset({".json", ".jsonl", ".ndjson"})
+TEXT_SUFFIXES = JSON_SUFFIXES | TABLE_SUFFIXES | {".txt"}
+
+# In order of preference. COCO's own "id" numbers the annotations, not the images.
+_IDS = (
+    "image_id",
+    "id",
+    "question_id",
+    "sample_id",
+    "frame_id",
+    "image",
+    "file_name",
+    "filename",
+    "name",
+    "frame",
+)
+_PREDICTED = (
+    "prediction",
+    "pred",
+    "predicted",
+    "candidate",
+    "hypothesis",
+    "generated",
+    "generated_text",
+    "output",
+    "response",
+)
+_TRUE = ("references", "reference", "ground_truth", "gt", "truth", "target")
+_EITHER = (
+    "caption",
+    "captions",
+    "text",
+    "answer",
+    "answers",
+    "explanation",
+    "description",
+    "conversations",
+    "messages",
+)
+_LISTS = ("annotations", "predictions", "results", "data", "items", "samples")
+_FIELDS = ("what", "why")
+
+
+class TextRow(NamedTuple):
+    id: str
+    texts: list[Text]
+    question: str
+    place: str
+    repeatable: bool = False  # COCO lists an image once per caption
+
+
+class _Pairs(dict):
+    """A JSON object that remembers its repeated keys, which `json` would drop in silence."""
+
+    def __init__(self, pairs: list[tuple[str, Any]]) -> None:
+        super().__init__(pairs)
+        self.pairs = pairs
+
+
+def read_texts(entry: Entry, *, references: bool) -> tuple[list[TextRow], list[str]]:
+    """The rows of one file, and its faults. Where a file has both, `references` says which text is wanted."""
+    rows, faults = [], []
+    try:
+        if entry.suffix == ".txt":
+            name = "/".join((*entry.parts[:-1], entry.stem))
+            return [TextRow(name, [as_text(entry.read()).strip().replace("\r\n", "\n")], "", entry.place)], []
+        for where, record in _records(entry):
+            try:
+                rows.append(_row(record, f"{entry.place}, {where}", references))
+            except InputError as error:
+                faults.append((where, str(error)))
+    except InputError as error:
+        return [], [f"{entry.place}: {error}"]
+    causes = dict.fromkeys(cause for _, cause in faults)
+    return rows, [
+        f"{entry.place}, {listing([where for where, other in faults if other == cause], 8)}: {cause}"
+        for cause in list(causes)[:20]
+    ]
+
+
+def without_extension(name: str) -> str:
+    stem, dot, suffix = name.rpartition(".")
+    return stem if f"{dot}{suffix.lower()}" in MAP_SUFFIXES else name
+
+
+def _records(entry: Entry) -> Iterator[tuple[str, Any]]:
+    if entry.suffix in TABLE_SUFFIXES:
+        wanted = {*_PREDICTED, *_TRUE, *_EITHER, *_FIELDS}
+        table = read_table(
+            entry,
+            lambda names: (
+                bool({*_IDS} & {*names}) and any(name.rstrip("_0123456789") in wanted for name in names)
+            ),
+            "a column 'id' (or 'video' and 'frame') and a column such as 'prediction', 'reference' or 'text'",
+        )
+        yield from ((f"line {line}", record) for line, record in table.to_dict("index").items())
+        return
+    documents = list(_json_documents(as_text(entry.read())))
+    if len(documents) != 1:
+        yield from ((f"line {line}", record) for line, record in documents)
+        return
+    content = documents[0][1]
+    if isinstance(content, _Pairs):
+        fields = {column_name(key): value for key, value in content.items()}
+        if lists := [fields[name] for name in _LISTS if isinstance(fields.get(name), list | dict)]:
+            content = lists[0]
+        elif any(name in fields for name in _IDS):
+            content = [content]
+    if isinstance(content, _Pairs):
+        for key, value in content.pairs:
+            yield (
+                f"id {key}",
+                {**value, "image_id": None, "id": key}
+                if isinstance(value, dict)
+                else {"id": key, "text": value},
+            )
+    elif isinstance(content, list):
+        yield from ((f"item {number}", record) for number, record in enumerate(content, 1))
+    else:
+        raise InputError("The file holds neither a list of rows nor an object of texts by id.")
+
+
+def _json_documents(text: str) -> Iterator[tuple[int, Any]]:
+    """Each JSON value in turn, so that one reader serves JSON and JSON Lines under either extension."""
+    decoder = json.JSONDecoder(object_pairs_hook=_Pairs, strict=False)
+    position, line = 0, 1
+    while (start := json.decoder.WHITESPACE.match(text, position).end()) < len(text):  # type: ignore[attr-defined]
+        line += text.count("\n", position, start)
+        try:
+            value, position = decoder.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            raise InputError(
+                f"Line {error.lineno}, column {error.colno} is not valid JSON ({error.msg}). Mend it there."
+            ) from error
+        except (RecursionError, ValueError) as error:
+            raise InputError(
+                f"The JSON from line {line} is nested too deeply or has a huge number."
+            ) from error
+        yield line, value
+        line += text.count("\n", start, position)
+
+
+def _row(record: Any, place: str, references: bool) -> TextRow:
+    if not isinstance(record, Mapping):
+        raise InputError(
+            'A row must be an object, such as {"id": "12_34", "text": "..."}. '
+            "Rows join by id, never by position."
+        )
+    fields = {column_name(key): value for key, value in record.items()}
+    question = next((fields[name] for name in ("question", "questions", "prompt") if name in fields), "")
+    names = _text_columns(fields, _TRUE if references else _PREDICTED)
+    values = [fields[name] for name in names]
+    if names in (["conversations"], ["messages"]):
+        question, answer = _conversation(values[0])
+        values = [answer]
+    elif not names:
+        values = [{name: fields.get(name) or "" for name in _FIELDS}]
+    texts = [_text(item) for value in values for item in (value if isinstance(value, list) else [value])]
+    if references and len(names) > 1:
+        texts = [text for text in texts if text]  # a table has as many columns as its fullest row
+    if not texts or (len(texts) > 1 and not references):
+        raise InputError(f"The row has {len(texts)} texts. Give one.")
+    return TextRow(
+        _id(fields),
+        texts,
+        str(question or ""),
+        place,
+        references and "image_id" in fields and "caption" in fields,
+    )
+
+
+def _id(fields: Mapping[str, Any]) -> str:
+    def scalar(*names: str) -> str | None:
+        for value in map(fields.get, names):
+            if isinstance(value, str | int | float) and str(value).strip():
+                return (
+                    str(int(value)) if isinstance(value, float) and value.is_integer() else str(value).strip()
+                )
+        return None
+
+    video, frame = scalar("video", "video_id"), scalar("frame", "frame_id")
+    if video and frame:
+        return f"{video}/{frame}"
+    if (name := scalar(*_IDS)) is None:
+        raise InputError("The row has no id. Give it 'id', or 'video' and 'frame'.")
+    return without_extension(name)
+
+
+def _text_columns(fields: Mapping[str, Any], specific: Sequence[str]) -> list[str]:
+    """The columns that hold the text; none if it comes as "what" and "why"."""
+    for known in (specific, _FIELDS, _EITHER):
+        names = [name for name in fields if name.rstrip("_0123456789") in known]
+        if names and known is _FIELDS:
+            return []
+        if len({name.rstrip("_0123456789") for name in names}) > 1:
+            raise InputError(
+                f"The text could be '{names[0]}' or '{names[1]}'. Keep only one as '{specific[0]}'."
+            )
+        if names:
+            return names
+    raise InputError(
+        f"The row has no text among {listing(list(fields), 8)}. Call it '{specific[0]}' or 'text'."
+    )
+
+
+def _conversation(turns: Any) -> tuple[str, Any]:
+    """The first question and the last answer."""
+    if not isinstance(turns, list) or not all(isinstance(turn, dict) for turn in turns):
+        raise InputError('A conversation must be a list of turns, such as {"from": "gpt", "value": "..."}.')
+    said = [
+        (str(turn.get("from", turn.get("role"))).lower(), turn.get("value", turn.get("content")))
+        for turn in turns
+    ]
+    questions = [words for speaker, words in said if speaker in ("human", "user") and isinstance(words, str)]
+    answers = [words for speaker, words in said if speaker in ("gpt", "assistant")]
+    if not answers:
+        raise InputError("The conversation has no turn from 'gpt' or 'assistant'.")
+    return questions[0].replace("<image>", "").strip() if questions else "", answers[-1]
+
+
+def _text(value: Any) -> Text:
+    if isinstance(value, str):
+        return value.replace("\r\n", "\n")
+    if isinstance(value, dict):
+        fields = {column_name(key): part for key, part in value.items()}
+        if any(name in fields for name in _FIELDS) and all(
+            isinstance(fields.get(name, ""), str) for name in _FIELDS
+        ):
+            return {name: fields.get(name, "") for name in _FIELDS}
+        if isinstance(inner := fields.get("caption", fields.get("text")), str):
+            return inner
+    raise InputError(
+        f"The text is {'null' if value is None else type(value).__name__}. Give a string; "
+        "an empty one is allowed."
+    )

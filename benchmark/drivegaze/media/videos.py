@@ -1,0 +1,108 @@
+"""Frames of a video file, decoded once and in order."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from drivegaze.errors import InputError
+from drivegaze.media.arrays import check_size
+from drivegaze.media.entries import Entry
+from drivegaze.media.frames import Deferred, Frames
+from drivegaze.media.images import GREY_TOLERANCE, NOT_GREY, decoding, to_grey
+
+if TYPE_CHECKING:
+    from av import VideoFrame, VideoStream
+    from av.container import InputContainer
+
+VIDEO_SUFFIXES = frozenset({".mp4", ".avi", ".mkv", ".mov", ".webm", ".m4v"})
+# Only real containers: a playlist under a video's name could make FFmpeg open other files.
+_CONTAINERS = {"format_whitelist": "mov,mp4,avi,matroska,webm"}
+_FULL_RANGE = 2  # AVCOL_RANGE_JPEG
+_PLANAR = frozenset(
+    f"yuv{range_}{layout}p" for range_ in ("", "j") for layout in (410, 411, 420, 422, 440, 444)
+)
+
+
+def grey_map(frame: "VideoFrame") -> np.ndarray:
+    """A frame as a map. Most videos store black as 16 and white as 235; those become 0 and 255."""
+    if frame.format.name not in _PLANAR:
+        deep = frame.format.components[0].bits > 8
+        return np.ascontiguousarray(to_grey(frame.to_ndarray(format="rgb48le" if deep else "rgb24")))
+    luma, *chroma = (
+        np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)[: plane.height, : plane.width]
+        for plane in frame.planes
+    )
+    if any(
+        max(int(plane.max()) - 128, 128 - int(plane.min())) > 3 * GREY_TOLERANCE * 255 for plane in chroma
+    ):
+        raise InputError(NOT_GREY)
+    if frame.color_range == _FULL_RANGE or "j" in frame.format.name:
+        return luma.copy()
+    levels = np.subtract(luma.clip(16, 235), 16, dtype=np.uint16)
+    return ((levels * 255 + 109) // 219).astype(np.uint8)
+
+
+def rgb_picture(frame: "VideoFrame") -> np.ndarray:
+    return frame.to_ndarray(format="rgb24")
+
+
+class VideoFrames(Frames):
+    """A video's frames, numbered from 0. Going back means decoding from the start."""
+
+    positional = True
+
+    def __init__(self, entry: Entry, convert: Callable[["VideoFrame"], np.ndarray] = grey_map) -> None:
+        self.entry, self.convert, self.files = entry, convert, [entry.path]
+        self.opened = ExitStack()
+        self.decoded: Iterator[VideoFrame] | None = None
+        self.position = -1
+        self.current: VideoFrame | None = None
+
+    @cached_property
+    def numbers(self) -> range:  # type: ignore[override]
+        """Counted from the packets, since headers are often wrong."""
+        with decoding(), ExitStack() as opened:
+            container, stream = self.open_stream(opened)
+            return range(
+                sum(bool(packet.size) and not packet.is_discard for packet in container.demux(stream))
+            )
+
+    def open_stream(self, opened: ExitStack) -> tuple["InputContainer", "VideoStream"]:
+        import av
+
+        source = (
+            str(self.entry.path.absolute())
+            if self.entry.member_size is None
+            else opened.enter_context(self.entry.open())
+        )
+        container = opened.enter_context(av.open(source, "r", container_options=_CONTAINERS))
+        if not container.streams.video:
+            raise InputError("The file has no video stream.")
+        stream = container.streams.video[0]
+        check_size((stream.height, stream.width), "The video")
+        return container, stream
+
+    def fetch(self, number: int) -> Deferred:
+        if number < self.position:
+            self.close()
+        with decoding():
+            if self.decoded is None:
+                container, stream = self.open_stream(self.opened)
+                stream.thread_type = "AUTO"
+                self.decoded = container.decode(stream)
+            while self.position < number:
+                self.current, self.position = None, self.position + 1
+                self.current = next(self.decoded, None)
+        if self.current is None:
+            raise InputError("The video ends before this frame. It may be cut short: copy it again.")
+        return partial(self.convert, self.current)
+
+    def place(self, number: int) -> str:
+        return f"{self.entry.place}, frame {number}"
+
+    def close(self) -> None:
+        self.decoded, self.current, self.position = None, None, -1
+        self.opened.close()
