@@ -3,7 +3,7 @@
 import os
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 from zipfile import BadZipFile
@@ -27,8 +27,13 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str) -> None:
-    with replacing(path) as scratch:
-        scratch.write_text(text, encoding="utf-8", newline="\n")
+    with ExitStack() as staged:
+        stage_text(staged, path, text)
+
+
+def stage_text(staged: ExitStack, path: Path, text: str) -> None:
+    """Write one of several files, all of which take their places when `staged` closes without an error."""
+    staged.enter_context(replacing(path)).write_text(text, encoding="utf-8", newline="\n")
 
 
 def cache_folder() -> Path:

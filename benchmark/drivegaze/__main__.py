@@ -1,0 +1,3 @@
+from drivegaze.cli import main
+
+main()

@@ -1,0 +1,61 @@
+"""Facts about a model, readable without importing it."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+
+Input = Literal["video", "telemetry", "task", "route", "question"]
+Output = Literal["map", "text"]
+Values = Literal["density", "log", "scores"]
+Regime = Literal["full", "few-shot", "in-context", "zero-shot", "prior", "undeclared"]
+
+
+def checked_name(name: str) -> str:
+    if not (0 < len(name) <= 100 and name.isprintable() and name == name.strip()):
+        raise ValueError(
+            f"{name[:110]!r} is no name: give 1 to 100 printable characters, with no space at either end"
+        )
+    return name
+
+
+Name = Annotated[str, AfterValidator(checked_name)]
+
+
+def explain(error: ValidationError) -> list[str]:
+    """Each fault as "key: cause"."""
+    return [
+        f"{'.'.join(map(str, fault['loc']))}: {fault['msg'].removeprefix('Value error, ')}".removeprefix(": ")
+        for fault in error.errors()
+    ]
+
+
+class Strict(BaseModel):
+    """A record that refuses unknown keys and never changes."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False)
+
+
+class ModelCard(Strict):
+    """What a model reads and gives, and where it comes from.
+
+    Attributes:
+        inputs: All that its clips may hold. Leaderboards show it.
+        frames: The frames in a clip, ending with the one that is scored.
+        outputs: What every prediction holds. If empty, the first prediction decides.
+        values: How to read its maps.
+        training_data: Dataset names, each optionally with a split: "bdda" or "bdda/train".
+        needs: What must be installed or downloaded to run it.
+        untrained: Its weights are random, so its results never enter a leaderboard of real ones.
+    """
+
+    name: Name
+    summary: str = ""
+    inputs: tuple[Input, ...] = ()
+    frames: int = Field(default=1, ge=1, le=1024)
+    outputs: tuple[Output, ...] = ()
+    values: Values = "density"
+    regime: Regime = "undeclared"
+    training_data: tuple[str, ...] = ()
+    citation: str = ""
+    needs: str = ""
+    untrained: bool = False

@@ -1,0 +1,163 @@
+"""What every dataset offers the harness."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from drivegaze.cards import Input
+from drivegaze.datasets.truth import TruthSource
+from drivegaze.errors import InputError, choose
+from drivegaze.media.frames import Frames
+from drivegaze.media.layout import Matcher
+from drivegaze.metrics.catalog import Need
+from drivegaze.predictor import Text
+from drivegaze.strata.axes import Axis
+from drivegaze.strata.timeline import Timeline
+
+
+class Dataset(ABC):
+    """One split of a dataset.
+
+    Attributes:
+        frames: A row per frame to score, video by video and in time order. Its columns are `video`,
+            `frame`, a label for each of the `axes` and, if there are texts, `references` (a list)
+            and `question`. An `id` column gives the names by which text files refer to the rows.
+        variant: The name of the truth, where there are several to choose from.
+        strata_variant: The same for the labels.
+        gives: The kinds of truth it has: "map", "fixations", "text".
+        inputs: What it can put in a clip.
+        left_out: The number of frames or videos that are not in `frames`, by reason.
+        step: The difference between the numbers of consecutive frames.
+        has_clips: False where the frames are stills, or too far apart to make a clip.
+    """
+
+    name = ""
+    options: Mapping[str, Any] = {}
+    split: str
+    frames: pd.DataFrame
+    variant = ""
+    strata_variant = ""
+    synthetic = False
+    gives: frozenset[Need] = frozenset({"map"})
+    inputs: frozenset[Input] = frozenset()
+    axes: Mapping[str, Axis] = {}
+    left_out: Mapping[str, int] = {}
+    step = 1
+    has_clips = True
+    has_root = False
+    subset_of: "Dataset | None" = None
+    subset_rule = ""
+
+    @abstractmethod
+    def source_digest(self, video: str) -> str:
+        """A hash of the bytes that a video's true maps and fixations come from."""
+
+    def truth(self, video: str) -> TruthSource:
+        raise InputError(f"The dataset {self.name} has no maps.")
+
+    def pictures(self, video: str) -> Frames:
+        raise InputError(f"The dataset {self.name} has no pictures.")
+
+    def timeline(self, video: str) -> Timeline:
+        raise InputError(f"The dataset {self.name} has no telemetry or task labels.")
+
+    def known_frames(self, video: str) -> Sequence[int]:
+        """Every frame of a video in order, scored or not. A prediction for any other is an error."""
+        return self.whole.numbers(video).tolist()
+
+    def open_training(self) -> "Dataset | None":
+        """The training split, if there is one. Callers use `training`."""
+        return None
+
+    @cached_property
+    def training(self) -> "Dataset | None":
+        training = self.whole if self.split == "train" else self.open_training()
+        if training is not None:
+            training.name, training.options = self.name, self.options
+        return training
+
+    @property
+    def whole(self) -> "Dataset":
+        """The split that this is a subset of, or else itself."""
+        return self.subset_of or self
+
+    @cached_property
+    def spans(self) -> dict[str, slice]:
+        """Each video's rows of `frames`."""
+        codes, names = pd.factorize(self.frames["video"])
+        bounds = np.searchsorted(codes, np.arange(len(names) + 1)).tolist()
+        return {name: slice(*span) for name, *span in zip(names.tolist(), bounds, bounds[1:], strict=False)}
+
+    @property
+    def videos(self) -> list[str]:
+        return list(self.spans)
+
+    @property
+    def all_videos(self) -> list[str]:
+        """Every video of the split, scored or not. A prediction for any other is an error."""
+        return self.whole.videos
+
+    def numbers(self, video: str) -> np.ndarray:
+        """The numbers of a video's scored frames."""
+        return self._numbers[self.spans[video]]
+
+    @cached_property
+    def _numbers(self) -> np.ndarray:
+        return self.frames["frame"].to_numpy()
+
+    def map_shape(self, video: str) -> tuple[int, int]:
+        """The (height, width) of a video's first true map."""
+        source = self.truth(video)
+        try:
+            return source.pieces(self.numbers(video)[:1])[0].load().maps.shape[1:]
+        finally:
+            source.close()
+
+    def references(self) -> list[list[Text]]:
+        return self.frames["references"].tolist()
+
+    def subset(self, videos: Iterable[str] | None = None, every: int = 1, limit: int | None = None) -> Self:
+        """Keep some `videos`, then every n-th frame of each, then the first `limit` frames in all."""
+        if every < 1 or (limit is not None and limit < 1):
+            raise InputError("--every and --limit take a whole number from 1 up.")
+        frames, rules = self.frames, []
+        if videos is not None:
+            match = Matcher(self.videos)
+            chosen = {
+                match(str(name)) or choose(str(name), self.videos, f"video in the {self.split} split:")
+                for name in videos
+            }
+            frames = frames[frames["video"].isin(chosen)]
+            rules.append(f"--videos {','.join(name for name in self.videos if name in chosen)}")
+        if every > 1:
+            frames = frames[frames.groupby("video", observed=True).cumcount() % every == 0]
+            rules.append(f"--every {every}")
+        if limit is not None:
+            frames = frames.head(limit)
+            rules.append(f"--limit {limit}")
+        return self.keeping(frames, " ".join(rules))
+
+    def keeping(self, frames: pd.DataFrame, rule: str) -> Self:
+        """A subset with only these rows of `frames`. `rule` says how they were chosen."""
+        if frames.empty:
+            raise InputError(f"No frame of {self.name} is left by {rule}.")
+        if len(frames) == len(self.frames):
+            return self
+        part = copy.copy(self)
+        part.frames, part.subset_of = frames.reset_index(drop=True), self.whole
+        part.subset_rule, part.left_out = f"{self.subset_rule} {rule}".strip(), {}
+        for derived in ("spans", "_numbers"):
+            vars(part).pop(derived, None)
+        return part
+
+    def __repr__(self) -> str:
+        kind = "synthetic " if self.synthetic else ""
+        return (
+            f"<{kind}dataset {self.name}, {self.split}: "
+            f"{len(self.frames):,} frames of {len(self.spans):,} videos>"
+        )

@@ -1,0 +1,1 @@
+"""Synthetic drives, generated from a seed. They test the pipeline, and say nothing of real drivers."""

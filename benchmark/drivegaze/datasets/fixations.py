@@ -1,0 +1,121 @@
+"""True maps made from gaze samples: count them on a grid, then blur."""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+
+from drivegaze.datasets.truth import Piece, Truth, TruthSource
+from drivegaze.metrics.maps.compiled import kernel
+
+_PIXELS_PER_PIECE = 1 << 20
+
+
+@dataclass(frozen=True)
+class Blur:
+    """A frame's map sums a Gaussian per sample from `window` frames before it to `window` after.
+
+    It equals scipy.ndimage.gaussian_filter of the counts, with mirrored edges, cut at 4 sigma.
+    """
+
+    shape: tuple[int, int]
+    sigma: float
+    window: int = 0
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        radius = int(4 * self.sigma + 0.5)
+        bell = np.exp(-((np.arange(-radius, radius + 1) / self.sigma) ** 2) / 2)
+        return (bell / bell.sum()).astype(np.float32)
+
+    def __str__(self) -> str:
+        window = f", ±{self.window} frames" if self.window else ""
+        return f"fixations at {self.shape[1]}x{self.shape[0]}, sigma {self.sigma:g}{window}"
+
+
+class FixationTruth(TruthSource):
+    """`frames` rises, and `cells` holds the (column, row) of each sample, inside the grid."""
+
+    def __init__(self, frames: np.ndarray, cells: np.ndarray, blur: Blur) -> None:
+        self.frames, self.cells, self.blur = frames, np.ascontiguousarray(cells, np.int32), blur
+        self.per_piece = max(_PIXELS_PER_PIECE // (blur.shape[0] * blur.shape[1]), 1)
+        self.batch = 4 * self.per_piece
+
+    def samples(self, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The first sample of each frame's window, and one past its last."""
+        return (
+            self.frames.searchsorted(numbers - self.blur.window, "left"),
+            self.frames.searchsorted(numbers + self.blur.window, "right"),
+        )
+
+    def pieces(self, numbers: np.ndarray) -> list[Piece]:
+        parts = (numbers[start : start + self.per_piece] for start in range(0, len(numbers), self.per_piece))
+        return [Piece(len(part), partial(self._load, part), "the fixations") for part in parts]
+
+    def _load(self, numbers: np.ndarray) -> Truth:
+        return Truth(*_render(self.cells, *self.samples(numbers), *self.blur.shape, self.blur.weights))
+
+
+@kernel
+def _render(
+    cells: np.ndarray, starts: np.ndarray, stops: np.ndarray, height: int, width: int, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    maps = np.zeros((starts.size, height, width), np.float32)
+    total = 0
+    for f in range(starts.size):
+        total += stops[f] - starts[f]
+    points, listed = np.empty((total, 3)), 0
+    across, down = np.zeros(width, np.float32), np.zeros(height, np.float32)
+    for f in range(starts.size):
+        samples = cells[starts[f] : stops[f]]
+        for i in range(len(samples)):
+            points[listed + i, 0], points[listed + i, 1], points[listed + i, 2] = (
+                f,
+                samples[i, 0],
+                samples[i, 1],
+            )
+        listed += len(samples)
+        # The blur is separable, so all the samples of one row make a single outer product.
+        pending = np.ones(height, np.bool_)
+        for first in range(len(samples)):
+            row = samples[first, 1]
+            if pending[row]:
+                pending[row] = False
+                left, right = width, 0
+                for i in range(first, len(samples)):
+                    if samples[i, 1] == row:
+                        start, stop = _add_bell(across, samples[i, 0], weights)
+                        left, right = min(left, start), max(right, stop)
+                top, bottom = _add_bell(down, row, weights)
+                _add_outer(maps[f], down, across, top, bottom, left, right)
+    return maps, points
+
+
+@kernel
+def _add_bell(line: np.ndarray, centre: int, weights: np.ndarray) -> tuple[int, int]:
+    """Add the Gaussian to `line`, mirrored at its ends, and return the range that it touches."""
+    start = centre - weights.size // 2
+    if start >= 0 and start + weights.size <= line.size:
+        for i in range(weights.size):
+            line[np.uint64(start + i)] += weights[i]
+    else:
+        for i in range(weights.size):
+            folded = (start + i) % (2 * line.size)
+            line[min(folded, 2 * line.size - 1 - folded)] += weights[i]
+    return max(start, 0), min(start + weights.size, line.size)
+
+
+@kernel
+def _add_outer(
+    image: np.ndarray, down: np.ndarray, across: np.ndarray, top: int, bottom: int, left: int, right: int
+) -> None:
+    """Add the outer product of the two lines, and clear them."""
+    # Whole vectors are faster than a ragged end, and the line is zero beyond its range.
+    span = min((right - left + 31) // 32 * 32, across.size)
+    left = min(left, across.size - span)
+    for y in range(top, bottom):
+        weight, down[y] = down[y], 0
+        for x in range(span):
+            image[np.uint64(y), np.uint64(left + x)] += weight * across[np.uint64(left + x)]
+    for x in range(span):
+        across[np.uint64(left + x)] = 0

@@ -1,0 +1,112 @@
+"""What is learnt from a training split: mean maps, and the baseline and pool of the metrics."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from drivegaze.datasets.base import Dataset
+from drivegaze.datasets.fingerprint import maps_digest
+from drivegaze.datasets.truth import Truth
+from drivegaze.digests import digest
+from drivegaze.errors import InputError
+from drivegaze.files import cached
+from drivegaze.metrics.maps.resize import resize
+from drivegaze.progress import track
+
+MOST_MAPS = 5_000
+MOST_POOL_POINTS = 10_000
+UNIFORM_SHARE = 0.001
+
+
+class Means(NamedTuple):
+    maps: np.ndarray  # one per group, each summing to 1; zeros for a group with no truth
+    counts: np.ndarray  # the maps in each mean
+    pool: np.ndarray  # a draw of their fixations, as (x, y) in fractions of the frame
+
+
+class Reference(NamedTuple):
+    """What information gain and shuffled AUC measure against."""
+
+    baseline: np.ndarray
+    pool: np.ndarray | None
+    digest: str
+
+
+def reference_of(training: Dataset) -> Reference:
+    """The mean training map with a little uniform mixed in, and a pool of training fixations."""
+    means = mean_maps(training, [np.arange(len(training.frames))])
+    if not means.counts[0]:
+        raise InputError(f"Every training map of {training.name} is blank, so there is no baseline.")
+    pool = means.pool if len(means.pool) else None
+    identity = digest(maps_digest(training), MOST_MAPS, MOST_POOL_POINTS, UNIFORM_SHARE)
+    return Reference(above_zero(means.maps[0]), pool, identity)
+
+
+def above_zero(density: np.ndarray) -> np.ndarray:
+    return (1 - UNIFORM_SHARE) * density + UNIFORM_SHARE / density.size
+
+
+def mean_maps(dataset: Dataset, groups: Sequence[np.ndarray], most: int = MOST_MAPS) -> Means:
+    """For each group of rows of `dataset.frames`, the mean of at most `most` evenly spaced true maps.
+
+    Every map counts alike, at the size of the first. All groups are read in one pass, and cached.
+    """
+    members = np.zeros((len(groups), len(dataset.frames)), bool)
+    for member, rows in zip(members, groups, strict=True):
+        member[rows[np.linspace(0, len(rows) - 1, min(len(rows), most)).round().astype(int)]] = True
+
+    def write(path: Path) -> None:
+        np.savez(path, **_average(dataset, members)._asdict())
+
+    def read(path: Path) -> Means:
+        with np.load(path) as arrays:
+            return Means(**arrays)
+
+    return cached(
+        f"means/1-{digest(maps_digest(dataset), members.shape, np.packbits(members).tobytes())}.npz",
+        write,
+        read,
+    )
+
+
+def _average(dataset: Dataset, members: np.ndarray) -> Means:
+    shape = dataset.map_shape(dataset.videos[0])
+    sums, counts = np.zeros((len(members), *shape)), np.zeros(len(members), np.int64)
+    points = [np.empty((0, 2))]
+    for rows, truth in _read(dataset, members.max(axis=0)):
+        for row, image in zip(rows, truth.maps, strict=True):
+            if image.min() < image.max():
+                sized = image if image.shape == shape else resize(image, shape)
+                density = sized / sized.sum(dtype=np.float64)
+                for group in np.flatnonzero(members[:, row]):
+                    sums[group] += density
+                    counts[group] += 1
+        if truth.fixations is not None:
+            points.append((np.floor(truth.fixations[:, 1:]) + 0.5) / truth.maps.shape[:0:-1])
+    pool = np.concatenate(points)
+    pool = pool[((pool > 0) & (pool < 1)).all(axis=1)]
+    # The legacy generator, because its stream is frozen across NumPy versions.
+    drawn = np.random.RandomState(0).permutation(len(pool))[:MOST_POOL_POINTS]
+    return Means(sums / counts.clip(1)[:, None, None], counts, pool[drawn])
+
+
+def _read(dataset: Dataset, wanted: np.ndarray) -> Iterator[tuple[np.ndarray, Truth]]:
+    numbers = dataset.frames["frame"].to_numpy()
+    with track(f"Averaging the maps of the {dataset.split} split", int(wanted.sum())) as advance:
+        for video, span in dataset.spans.items():
+            rows = span.start + np.flatnonzero(wanted[span])
+            if not rows.size:
+                continue
+            source = dataset.truth(video)
+            while rows.size:
+                for piece in source.pieces(numbers[rows[: source.batch]]):
+                    try:
+                        truth = piece.load()
+                    except InputError as error:
+                        raise InputError(f"{piece.place}: {error}") from error
+                    yield rows[: piece.frames], truth
+                    rows = rows[piece.frames :]
+                    advance(piece.frames)
+            source.close()

@@ -1,0 +1,58 @@
+"""How a dataset hands over the true maps of one video."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from drivegaze.media.frames import Deferred, Frames, fetch_or_fail_later
+
+
+class Truth(NamedTuple):
+    maps: np.ndarray  # (frames, height, width)
+    fixations: np.ndarray | None = None  # rows of (position among the maps, x, y)
+
+
+class Piece(NamedTuple):
+    """The truth of some consecutive frames, to be loaded by any thread."""
+
+    frames: int
+    load: Callable[[], Truth]
+    place: str
+
+
+class TruthSource(ABC):
+    batch = 8  # the frames worth asking for at a time
+
+    @abstractmethod
+    def pieces(self, numbers: np.ndarray) -> list[Piece]:
+        """Cover the frames `numbers`. One thread calls this, with rising numbers."""
+
+    def close(self) -> None:  # noqa: B027 (most hold nothing open)
+        """Let go of any open file."""
+
+
+class MapTruth(TruthSource):
+    """Truth stored as maps, with each frame's (x, y) fixations if `fixations` is given."""
+
+    def __init__(self, maps: Frames, fixations: Callable[[int], np.ndarray] | None = None) -> None:
+        self.maps, self.fixations = maps, fixations
+
+    def pieces(self, numbers: np.ndarray) -> list[Piece]:
+        return [
+            Piece(
+                1,
+                partial(self._load, fetch_or_fail_later(self.maps, number), number),
+                self.maps.place(number),
+            )
+            for number in numbers.tolist()
+        ]
+
+    def _load(self, decode: Deferred, number: int) -> Truth:
+        points = None if self.fixations is None else np.insert(self.fixations(number), 0, 0, axis=1)
+        return Truth(decode()[None], points)
+
+    def close(self) -> None:
+        self.maps.close()

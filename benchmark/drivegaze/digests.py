@@ -1,0 +1,50 @@
+"""Hashes that identify files, arrays and settings."""
+
+import hashlib
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from drivegaze.files import cached
+
+_WORTH_CACHING = 4 << 20  # bytes
+_CLOCK_TICK = 2 * 10**9  # nanoseconds; a file written this recently may change again and look the same
+
+
+def digest(*parts: object) -> str:
+    """Hash bytes, and anything else by its `str`."""
+    hasher = hashlib.sha256()
+    for part in parts:
+        data = part if isinstance(part, bytes) else str(part).encode(errors="surrogatepass")
+        hasher.update(len(data).to_bytes(8, "little") + data)
+    return hasher.hexdigest()
+
+
+def stamp(path: Path) -> tuple[str, int, int, int]:
+    """What changes whenever a file does. Unlike the modification time, the change time cannot be set back."""
+    status = path.stat()
+    return str(path.absolute()), status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def digest_file(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def digest_files(paths: Sequence[Path]) -> str:
+    """Hash the files' bytes, in order. Large ones are read again only after they change."""
+
+    def from_bytes() -> str:
+        return digest(*map(digest_file, paths))
+
+    stamps = [stamp(path) for path in paths]
+    size = sum(size for _, size, _, _ in stamps)
+    if size < _WORTH_CACHING or time.time_ns() - max(changed for *_, changed in stamps) < _CLOCK_TICK:
+        return from_bytes()
+    return cached(f"digests/{digest(stamps)}", lambda entry: entry.write_text(from_bytes()), _read_digest)
+
+
+def _read_digest(entry: Path) -> str:
+    if len(text := entry.read_text()) != 64:
+        raise ValueError("not a SHA-256")
+    return text

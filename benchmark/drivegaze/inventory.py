@@ -1,0 +1,49 @@
+"""Everything that can be named, described without importing a model or a dataset of our own."""
+
+import inspect
+from importlib.metadata import EntryPoint
+from typing import Any
+
+from drivegaze.cards import ModelCard
+from drivegaze.metrics.catalog import MAP_METRICS, TEXT_METRICS
+from drivegaze.metrics.protocols import PROTOCOLS
+from drivegaze.registry import DatasetEntry, describe, registered
+
+
+def inventory() -> dict[str, list[dict[str, Any]]]:
+    return {
+        "models": [_described(point) for point in registered("models").values()],
+        "datasets": [_described(point) for point in registered("datasets").values()],
+        "protocols": [
+            {
+                "name": each.name,
+                "summary": each.summary,
+                "maps": each.maps,
+                "texts": each.texts,
+                "revision": each.revision,
+            }
+            for each in PROTOCOLS.values()
+        ],
+        "metrics": [
+            {
+                "name": each.key,
+                "label": each.heading,
+                "summary": each.summary,
+                "needs": each.needs,
+                "higher_is_better": each.higher_is_better,
+            }
+            for each in (*MAP_METRICS, *TEXT_METRICS)
+        ],
+    }
+
+
+def _described(point: EntryPoint) -> dict[str, Any]:
+    try:
+        entry = point.load()
+    except Exception as error:  # one broken plug-in must not hide the rest
+        return {"name": point.name, "summary": f"Cannot be loaded: {describe(error)}"}
+    if isinstance(entry, DatasetEntry):
+        return {"name": point.name, "summary": entry.summary, "needs": entry.needs}
+    if isinstance(card := getattr(entry, "card", None), ModelCard):
+        return card.model_dump() | {"name": point.name}
+    return {"name": point.name, "summary": (inspect.getdoc(entry) or "").partition("\n")[0]}

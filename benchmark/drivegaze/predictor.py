@@ -1,0 +1,137 @@
+"""The contract between a model and the harness."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from drivegaze.cards import ModelCard
+from drivegaze.media.arrays import as_map
+
+Text = str | Mapping[str, str]  # a whole answer, or its "what" and "why"
+
+
+class Telemetry(NamedTuple):
+    speed: float  # m/s
+    acceleration: float  # m/s²
+
+
+class Task(NamedTuple):
+    """What the driver is doing and means to do. Like a driver's plan, it may look ahead."""
+
+    manoeuvre: str  # straight, turn left, turn right, lane change left, lane change right, U-turn, reverse
+    longitudinal: str  # maintain, accelerate, decelerate, stopped, reverse
+    next_manoeuvre: str | None  # at the next intersection; None, like the rest, if there is none
+    intersection_type: str | None  # signalized, unsignalized, enter roundabout, exit roundabout, merge
+    intersection_priority: str | None  # right-of-way, yield
+    intersection_distance: float | None  # metres; None too where the dataset has no speed
+
+
+class ClipSource(Protocol):
+    """The inputs of one video, less those that the model's card does not declare."""
+
+    video_id: str
+
+    def shape(self) -> tuple[int, int]: ...
+    def history(self, frame: int) -> list[int]: ...
+    def image(self, frame: int) -> np.ndarray: ...
+    def telemetry(self, frame: int) -> Telemetry: ...
+    def task(self, frame: int) -> Task: ...
+    def question(self, frame: int) -> str: ...
+
+
+class Clip:
+    """What a model sees for one frame. Inputs load on first use, and never include the truth."""
+
+    __slots__ = ("_source", "frame")
+
+    def __init__(self, source: ClipSource, frame: int) -> None:
+        self._source = source
+        self.frame = frame
+
+    @property
+    def video_id(self) -> str:
+        return self._source.video_id
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The (height, width) at which this video's maps are scored. A map of another size is resized."""
+        return self._source.shape()
+
+    @property
+    def history(self) -> list["Clip"]:
+        """The `card.frames` frames up to this one, oldest first. If too few, the earliest repeats."""
+        return [Clip(self._source, frame) for frame in self._source.history(self.frame)]
+
+    @property
+    def image(self) -> np.ndarray:
+        """This frame as (height, width, 3) RGB bytes."""
+        return self._source.image(self.frame).copy()
+
+    @property
+    def video(self) -> np.ndarray:
+        """The images of `history`, as (frames, height, width, 3)."""
+        return np.stack([self._source.image(frame) for frame in self._source.history(self.frame)])
+
+    @property
+    def telemetry(self) -> Telemetry:
+        return self._source.telemetry(self.frame)
+
+    @property
+    def task(self) -> Task:
+        return self._source.task(self.frame)
+
+    @property
+    def question(self) -> str:
+        return self._source.question(self.frame)
+
+    def __repr__(self) -> str:
+        return f"Clip(video_id={self.video_id!r}, frame={self.frame})"
+
+
+class Prediction:
+    """A map, a text or both. The map is copied, so the model may reuse its buffer.
+
+    Mark a map `fixed` if the same Prediction will be returned for many frames, as a prior's is.
+    It is then analysed once.
+    """
+
+    __slots__ = ("fixed", "map", "text")
+
+    def __init__(
+        self, map: ArrayLike | None = None, text: Text | None = None, *, fixed: bool = False
+    ) -> None:
+        self.map = None if map is None else as_map(map, "The prediction").copy()
+        self.text = text
+        self.fixed = fixed
+
+
+class Predictor(Protocol):
+    """Predicts where a driver looks, why, or both.
+
+    It may also have `start_video()`, called before each video; `fit(training_split)`, called once
+    before a run; and `batch_size`, the most clips that it wants at a time.
+    """
+
+    card: ModelCard
+
+    def predict(self, clips: Sequence[Clip]) -> Iterable[Any]:
+        """Return a Prediction, array or string per clip. Clips come in time order within a video."""
+
+
+class FunctionPredictor:
+    """A plain function `clip -> array | str | Prediction`.
+
+    Unless it has a `card` attribute, it is given one frame and the question, where the dataset has them.
+    """
+
+    def __init__(self, function: Callable[[Clip], Any], name: str | None = None) -> None:
+        self.function = function
+        declared = getattr(function, "card", None)
+        self.takes_what_there_is = declared is None
+        name = name or getattr(function, "__name__", type(function).__name__).strip("<>")
+        self.card: ModelCard = declared or ModelCard(name=name, inputs=("video", "question"))
+
+    def predict(self, clips: Sequence[Clip]) -> Iterable[Any]:
+        return map(self.function, clips)  # lazily: each result is copied before the next call

@@ -1,0 +1,1 @@
+"""The rules that give each frame its action and context (Kotseruba and Tsotsos, IV 2024)."""
