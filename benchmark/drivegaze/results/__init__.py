@@ -1,0 +1,1 @@
+"""Results: their records, their store, and the statistics drawn from them."""

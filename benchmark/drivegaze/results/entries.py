@@ -1,0 +1,186 @@
+"""An entry is one version of a model on one benchmark, with all its seeds: a row of a table."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from drivegaze.errors import InputError, choose, listing
+from drivegaze.metrics.catalog import find_metric
+from drivegaze.results.record import Record, Signature
+from drivegaze.results.result import Result
+from drivegaze.results.statistics import CONFIDENCE, Estimate, Selection, mean_of
+from drivegaze.results.store import Store
+
+PRIMARY = ("kld", "cider_r")  # what maps and texts are ranked and gated by
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    results: Sequence[Result]
+
+    @property
+    def first(self) -> Result:
+        return self.results[0]
+
+    @property
+    def record(self) -> Record:
+        return self.first.record
+
+    @property
+    def model(self) -> str:
+        return self.first.model
+
+    @property
+    def name(self) -> str:
+        return f"{self.model}@{self.first.version}"
+
+    @property
+    def forfeits(self) -> bool:
+        """Whether its predictions made the protocol skip frames, which can flatter it."""
+        return any(result.record.forfeits for result in self.results)
+
+    def has(self, metric: str) -> bool:
+        return all(metric in result.record.metrics for result in self.results)
+
+    def by_seed(self, metric: str, selection: Selection, average: str) -> list[Estimate]:
+        estimates = [result.sums.estimate(metric, selection, average) for result in self.results]
+        return [] if None in estimates else estimates  # type: ignore[return-value]
+
+    def estimate(self, metric: str, selection: Selection = (), average: str = "frames") -> Estimate | None:
+        """The mean over its seeds."""
+        estimates = self.by_seed(metric, selection, average)
+        return mean_of(estimates) if estimates else None
+
+
+def improvement(new: Estimate, old: Estimate, metric: str) -> Estimate:
+    """The paired difference, signed so that positive is better."""
+    return new - old if find_metric(metric).higher_is_better else old - new
+
+
+def by_benchmark(results: Iterable[Result]) -> dict[Signature, list[Entry]]:
+    """Entries by signature, each list oldest version first. Whole splits come before subsets."""
+    grouped: dict[Signature, dict[tuple, list[Result]]] = defaultdict(lambda: defaultdict(list))
+    for result in results:
+        grouped[result.signature][result.record.order, result.version, result.model, result.is_real].append(
+            result
+        )
+    for versions in grouped.values():
+        first, *others = (result for seeds in versions.values() for result in seeds)
+        for other in others:
+            require_same_frames(first, other)
+
+    def place(signature: Signature) -> tuple:
+        return (
+            bool(signature.subset),
+            signature.dataset,
+            signature.split != "test",
+            signature.protocol != "default",
+            str(signature),
+        )
+
+    return {
+        signature: [Entry(seeds) for _, seeds in sorted(grouped[signature].items())]
+        for signature in sorted(grouped, key=place)
+    }
+
+
+def require_same_frames(one: Result, other: Result) -> None:
+    if one.record.axes != other.record.axes or not (
+        np.array_equal(one.sums.videos, other.sums.videos) and one.frames == other.frames
+    ):
+        raise InputError(
+            f"{one.path or one.model} and {other.path or other.model} have one signature but different "
+            "frames. "
+            "One of the records was edited: restore it, or run its model again."
+        )
+
+
+def latest(entries: Sequence[Entry]) -> list[Entry]:
+    return list({(entry.model, entry.first.is_real): entry for entry in entries}.values())
+
+
+def named(entries: Sequence[Entry], reference: str) -> list[Entry]:
+    """The entries that `model@version` names, or every version of `model`, in any letter case."""
+    for spelling in (str, str.casefold):
+        for key in ("model", "name"):
+            if found := [entry for entry in entries if spelling(getattr(entry, key)) == spelling(reference)]:
+                return found
+    return []
+
+
+def require_named(entries: Sequence[Entry], reference: str) -> list[Entry]:
+    known = sorted({entry.name if "@" in reference else entry.model for entry in entries})
+    return named(entries, reference) or named(entries, choose(reference, known, "result"))
+
+
+def find_versions(
+    reference: str,
+    results: str | Path,
+    dataset: str | None = None,
+    split: str | None = None,
+    protocol: str | None = None,
+    signature: str | None = None,
+) -> dict[Signature, list[Entry]]:
+    """The stored entries that `reference` names, by benchmark."""
+    stored = by_benchmark(matching(Store(results).load(dataset), split, protocol, signature))
+    found = require_named([entry for entries in stored.values() for entry in entries], reference)
+    return {
+        key: chosen
+        for key, entries in stored.items()
+        if (chosen := [entry for entry in entries if entry in found])
+    }
+
+
+def matching(
+    results: Sequence[Result],
+    split: str | None = None,
+    protocol: str | None = None,
+    signature: str | None = None,
+) -> list[Result]:
+    """Narrow results down by their split, their protocol, or the eight-digit key of their signature."""
+    for field, wanted in (("split", split), ("protocol", protocol), ("key", signature)):
+        if wanted is not None:
+            known = sorted({getattr(result.signature, field) for result in results})
+            chosen = choose(
+                {"validation": "val"}.get(wanted, wanted),
+                known,
+                f"{field.replace('key', 'signature')} among the results:",
+            )
+            results = [result for result in results if getattr(result.signature, field) == chosen]
+    return list(results)
+
+
+def only_benchmark(signatures: Iterable[Signature], subject: str) -> Signature:
+    """The one benchmark meant. A whole split is preferred to its subsets."""
+    candidates = list(signatures)
+    whole = [signature for signature in candidates if not signature.subset]
+    if len(whole or candidates) > 1:
+        choices = listing([f"{signature.title} (--signature {signature.key})" for signature in candidates])
+        raise InputError(
+            f"{subject} on several benchmarks. Choose with --dataset, --split or --protocol: {choices}."
+        )
+    return (whole or candidates)[0]
+
+
+def ranked(entries: Sequence[Entry], metric: str, average: str) -> list[tuple[Entry, int | None]]:
+    """Best first. An entry shares the rank of its group's leader unless a paired test finds it worse."""
+    estimates = {
+        entry: estimate
+        for entry in entries
+        if not entry.forfeits and (estimate := entry.estimate(metric, (), average))
+    }
+    sign = -1 if find_metric(metric).higher_is_better else 1
+    order = sorted(estimates, key=lambda entry: (sign * round(estimates[entry].value, 9), entry.name))
+    ranks: list[tuple[Entry, int | None]] = []
+    leader = 0
+    for place, entry in enumerate(order):
+        p_value = (estimates[entry] - estimates[order[leader]]).p_value
+        if p_value is not None and p_value < 1 - CONFIDENCE:
+            leader = place
+        ranks.append((entry, leader + 1))
+    return ranks + [
+        (entry, None) for entry in sorted(entries, key=lambda entry: entry.name) if entry not in estimates
+    ]

@@ -1,0 +1,170 @@
+"""The stored form of a result: sums per video and combination of labels, from which any table follows."""
+
+import json
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, NonNegativeInt, ValidationError, model_validator
+
+from drivegaze.cards import ModelCard, Name, Strict, explain
+from drivegaze.digests import digest
+from drivegaze.errors import InputError
+from drivegaze.metrics.catalog import find_metric
+
+FORMAT = 1
+MOST_RECORD_BYTES = 1 << 30
+FRAMES = "frames"
+
+
+def count_column(metric: str) -> str:
+    """The column that counts a metric's frames, kept only where some frames lack the metric."""
+    return f"{metric}#frames"
+
+
+class Signature(Strict):
+    """All that makes two numbers comparable. Results whose signatures differ are never ranked together."""
+
+    dataset: Name
+    split: Literal["train", "val", "test"]
+    subset: str
+    truth: str
+    strata: str
+    protocol: Name
+    revision: int
+    frames: str  # this and the rest are hashes
+    labels: str
+    sources: str
+    baseline: str  # covers the pool too
+
+    def __str__(self) -> str:
+        return "|".join(f"{field}:{value}" for field, value in self if value != "")
+
+    @property
+    def title(self) -> str:
+        protocol = "" if self.protocol == "default" else f", {self.protocol} protocol"
+        return (
+            f"{self.dataset}, {self.split} "
+            f"split{protocol}{f', partial ({self.subset})' if self.subset else ''}"
+        )
+
+    @property
+    def key(self) -> str:
+        return digest(self)[:8]
+
+    def differences(self, other: "Signature") -> list[str]:
+        return [
+            f"{field} ({ours or 'none'} against {theirs or 'none'})"
+            for (field, ours), (_, theirs) in zip(self, other, strict=True)
+            if ours != theirs
+        ]
+
+
+class Provenance(Strict):
+    time: str
+    versions: dict[str, str]
+    commit: str | None  # of the repository that the command ran in
+    device: str
+    command: str
+
+
+def _known_metric(key: str) -> str:
+    try:
+        find_metric(key)
+    except KeyError:
+        raise ValueError(f"unknown metric '{key}'") from None
+    return key
+
+
+class Record(Strict):
+    """One result.
+
+    Attributes:
+        origin: "measured" if drivegaze ran the model, "scored" if it read the model's files.
+        order: The place of this version among the model's versions, from 1.
+        options: The model's options. Files are named by their hash.
+        counts: Frames by status, and what the dataset left out.
+        unavailable: Why each absent metric could not be computed.
+        labels: Combinations of labels: for each axis in turn, the strata that a frame is in.
+        cells: For each video and combination, as an index into `labels`, a sum per entry of `columns`.
+        forfeits: For a protocol that skips them, the frames on which the prediction made a metric undefined.
+        submitted: Whether it came in with a card.
+        checksum: A hash of the numbers, which `drivegaze check` uses to notice an edit.
+    """
+
+    format: Literal[1] = 1
+    card: ModelCard
+    version: Name
+    order: int = Field(ge=1)
+    seed: int
+    origin: Literal["measured", "scored"]
+    synthetic: bool
+    signature: Signature
+    provenance: Provenance
+    options: dict[str, str]
+    counts: dict[str, NonNegativeInt]
+    unavailable: dict[str, str]
+    forfeits: dict[str, NonNegativeInt]
+    submitted: bool = False
+    metrics: tuple[Annotated[str, AfterValidator(_known_metric)], ...]
+    axes: dict[str, tuple[str, ...]]
+    checksum: str
+    columns: tuple[str, ...]
+    labels: tuple[tuple[tuple[str, ...], ...], ...]
+    cells: list[tuple[str, NonNegativeInt, list[float]]] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        if self.columns[:1] != (FRAMES,):
+            raise ValueError(f"the first column is not '{FRAMES}'")
+        if any(
+            len(sums) != len(self.columns) or sums[0] < 1 or label >= len(self.labels)
+            for _, label, sums in self.cells
+        ):
+            raise ValueError("a cell does not fit the columns or the labels")
+        for label in self.labels:
+            if len(label) != len(self.axes) or not all(
+                set(strata) <= set(known) for strata, known in zip(label, self.axes.values(), strict=True)
+            ):
+                raise ValueError("a label does not fit the axes")
+        return self
+
+    def numbers_digest(self) -> str:
+        return digest(self.signature, json.dumps([self.columns, self.labels, self.cells]))[:16]
+
+    def to_json(self) -> str:
+        """With a line per field and per cell, so that differences read well."""
+
+        def line(value: Any) -> str:
+            return json.dumps(value, separators=(",", ":"))
+
+        fields = self.model_dump(mode="json", exclude={"cells"})
+        head = "".join(f' "{name}": {json.dumps(value)},\n' for name, value in fields.items())
+        cells = ",\n".join(f"  {line(cell[:2])[:-1]},{_WHOLE.sub('', line(cell[2]))}]" for cell in self.cells)
+        return f'{{\n{head} "cells": [\n{cells}\n ]\n}}\n'
+
+
+_WHOLE = re.compile(r"\.0(?=[,\]])")
+
+
+def read_record(path: Path) -> Record:
+    if path.stat().st_size > MOST_RECORD_BYTES:
+        raise InputError(f"{path} is over {MOST_RECORD_BYTES >> 30} GiB, which no record is. Move it out.")
+    try:
+        return Record.model_validate_json(path.read_bytes().removeprefix(b"\xef\xbb\xbf"))
+    except ValidationError as error:
+        faults = error.errors()
+        stated = [fault["input"] for fault in faults if fault["loc"] == ("format",)]
+        if stated and isinstance(stated[0], int) and stated[0] > FORMAT:
+            raise InputError(
+                f"{path} has format version {stated[0]}, newer than the {FORMAT} that this drivegaze "
+                "reads. Upgrade drivegaze."
+            ) from error
+        cause = (
+            "it is cut short or not JSON"
+            if faults[0]["type"] == "json_invalid"
+            else "; ".join(explain(error)[:3])
+        )
+        raise InputError(
+            f"{path} is not a sound result record: {cause}. Restore it, or delete it and run the model again."
+        ) from error

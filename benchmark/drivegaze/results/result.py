@@ -1,0 +1,165 @@
+"""One version of one model on one benchmark."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from drivegaze.errors import InputError, choose
+from drivegaze.metrics.catalog import find_metric
+from drivegaze.results.record import Record, Signature, read_record
+from drivegaze.results.statistics import AVERAGES, Selection, Sums
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Names = str | Iterable[str] | None
+
+
+@dataclass(eq=False, repr=False)
+class Result:
+    record: Record
+    path: Path | None = None  # of the record, once it is stored
+    _scores: "pd.DataFrame | None" = None
+
+    @classmethod
+    def load(cls, path: str | Path) -> "Result":
+        return cls(read_record(Path(path)), Path(path))
+
+    @property
+    def model(self) -> str:
+        return self.record.card.name
+
+    @property
+    def version(self) -> str:
+        return self.record.version
+
+    @property
+    def signature(self) -> Signature:
+        return self.record.signature
+
+    @property
+    def is_real(self) -> bool:
+        """False for synthetic data and for untrained weights."""
+        return not (self.record.synthetic or self.record.card.untrained)
+
+    @cached_property
+    def sums(self) -> Sums:
+        return Sums(self.record)
+
+    @property
+    def frames(self) -> int:
+        return self.sums.size()[0]
+
+    @property
+    def overall(self) -> dict[str, float | None]:
+        """Each metric over all frames; None where `record.unavailable` gives the reason."""
+        return self._values(())
+
+    @property
+    def scores(self) -> "pd.DataFrame | None":
+        """A row per frame. None if their file, which is not committed with the record, is not here."""
+        if self._scores is None and self.path is not None:
+            from drivegaze.results.frame_scores import read_scores
+
+            self._scores = read_scores(self.path.with_suffix(".parquet"), self.record.checksum)
+        return self._scores
+
+    def selections(self, by: Names) -> list[Selection]:
+        """The strata of one axis, or the crossed strata of several, that hold frames."""
+        axes = [choose(name, self.record.axes, "axis") for name in split_names(by)]
+        crossed = product(*([(axis, stratum) for stratum in self.record.axes[axis]] for axis in axes))
+        return [selection for selection in crossed if self.sums.size(selection)[0]]
+
+    def metric_keys(self, names: Names) -> list[str]:
+        """The named metrics, in any letter case; by default all that the result has."""
+        keys = [
+            choose(name, (*self.record.metrics, *self.record.unavailable), "metric")
+            for name in split_names(names)
+        ]
+        if absent := [
+            f"{self.model} has no {key}: {self.record.unavailable[key]}"
+            for key in keys
+            if key not in self.record.metrics
+        ]:
+            raise InputError(*absent)
+        return keys or list(self.record.metrics)
+
+    def table(self, by: Names = None, metric: Names = None, average: str = "frames") -> "pd.DataFrame":
+        """A row per stratum of the axis or crossed axes `by`, or one row "all".
+
+        The columns are each metric, then `<metric>_low` and `<metric>_high` (the 95% interval over
+        videos), then `frames` and `videos`. `average` is over "frames" or over the means of "videos".
+        """
+        import pandas as pd
+
+        average, keys, selections = (
+            choose(average, AVERAGES, "average"),
+            self.metric_keys(metric),
+            self.selections(by),
+        )
+        rows = []
+        for selection in selections:
+            estimates = {key: self.sums.estimate(key, selection, average) for key in keys}
+            row = {key: estimate.value if estimate else np.nan for key, estimate in estimates.items()}
+            for key, estimate in estimates.items():
+                row[f"{key}_low"], row[f"{key}_high"] = (estimate and estimate.interval) or (np.nan, np.nan)
+            row["frames"], row["videos"] = self.sums.size(selection)
+            rows.append(row)
+        index = pd.DataFrame([dict(selection) or {"stratum": "all"} for selection in selections])
+        return pd.DataFrame(rows, index=index.set_index(list(index)).index if rows else None)
+
+    def summary(self) -> dict[str, Any]:
+        """What `--json` prints."""
+
+        def stratum(selection: Selection) -> dict[str, Any]:
+            frames, videos = self.sums.size(selection)
+            return {"frames": frames, "videos": videos, "metrics": self._values(selection)}
+
+        return {
+            "model": self.model,
+            "version": self.version,
+            "seed": self.record.seed,
+            "path": self.path and str(self.path),
+            "signature": str(self.signature),
+            "origin": self.record.origin,
+            "synthetic": self.record.synthetic,
+            "untrained": self.record.card.untrained,
+            "partial": bool(self.signature.subset),
+            "frames": self.frames,
+            "counts": self.record.counts,
+            "overall": self.overall,
+            "unavailable": self.record.unavailable,
+            "forfeits": self.record.forfeits,
+            "strata": {
+                axis: {each[0][1]: stratum(each) for each in self.selections([axis])}
+                for axis in self.record.axes
+            },
+        }
+
+    def _values(self, selection: Selection) -> dict[str, float | None]:
+        estimates = {
+            key: self.sums.estimate(key, selection)
+            for key in (*self.record.metrics, *self.record.unavailable)
+        }
+        return {key: estimate.value if estimate else None for key, estimate in estimates.items()}
+
+    def __repr__(self) -> str:
+        kind = "synthetic " * self.record.synthetic + "untrained " * self.record.card.untrained
+        key = self.record.metrics[0]
+        headline = f"{find_metric(key).label} {self.overall[key]:.4f}"
+        return (
+            f"<{kind}result {self.model}@{self.version} on {self.signature.dataset}: "
+            f"{self.frames:,} frames, {headline}>"
+        )
+
+
+def split_names(names: Names) -> list[str]:
+    """From None, "a,b" or ["a", "b"] to a list."""
+    if isinstance(names, str):
+        return [name.strip() for name in names.split(",") if name.strip()]
+    return list(names or ())

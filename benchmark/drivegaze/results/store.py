@@ -1,0 +1,164 @@
+"""The results folder: a folder per benchmark, and in it a record per model, version and seed."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from drivegaze.digests import digest
+from drivegaze.errors import InputError, choose
+from drivegaze.files import locked, replacing, stage_text, write_text
+from drivegaze.results.record import Record, Signature
+from drivegaze.results.result import Result
+
+SYNTHETIC = "synthetic"
+_IGNORED = (
+    f"# Per-frame scores, and results that say nothing of real drivers.\n*.parquet\n.lock\n/{SYNTHETIC}/\n"
+)
+
+
+def slug(name: str) -> str:
+    """A file name for any text. Different texts get different names, also where letter case is ignored."""
+    plain = re.sub(r"[^a-z0-9_+.-]+|^[.-]|\.$", "_", name.lower())[:60]
+    return plain if plain == name else f"{plain}~{digest(name)[:6]}"
+
+
+class Store:
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder)
+        if self.folder.exists() and not self.folder.is_dir():
+            raise InputError(f"{self.folder} is a file. Give a folder for the results.")
+
+    def folder_of(self, signature: Signature, real: bool = True) -> Path:
+        partial = ["partial"] if signature.subset else []
+        name = "-".join(
+            [slug(signature.dataset), signature.split, *partial, slug(signature.protocol), signature.key]
+        )
+        return self.folder / name if real else self.folder / SYNTHETIC / name
+
+    def path_of(self, result: Result) -> Path:
+        seed = f"@seed{result.record.seed}" if result.record.seed else ""
+        return (
+            self.folder_of(result.signature, result.is_real)
+            / f"{slug(result.model)}@{slug(result.version)}{seed}.json"
+        )
+
+    def paths(self) -> list[Path]:
+        found = (*self.folder.glob("*/*@*.json"), *self.folder.glob(f"{SYNTHETIC}/*/*@*.json"))
+        return sorted(path for path in found if not path.name.startswith("."))
+
+    def require_results(self) -> list[Path]:
+        if not (paths := self.paths()):
+            raise InputError(
+                f"{self.folder} holds no results. Run a model first, or name the folder with --results."
+            )
+        return paths
+
+    def load(self, dataset: str | None = None) -> list[Result]:
+        """Every result, or those on one dataset, oldest version first."""
+        results = _load(self.require_results())
+        if dataset is None:
+            return results
+        dataset = choose(
+            dataset, sorted({result.signature.dataset for result in results}), f"dataset in {self.folder}:"
+        )
+        return [result for result in results if result.signature.dataset == dataset]
+
+    def versions(self, signature: Signature, model: str, real: bool) -> list[Result]:
+        paths = sorted(self.folder_of(signature, real).glob(f"{slug(model)}@*.json"))
+        return [result for result in _load(paths) if result.model == model]
+
+    @contextmanager
+    def exclusive(self) -> Iterator[None]:
+        """Keep other processes from changing the store."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with locked(self.folder / ".lock"):
+            if not (self.folder / ".gitignore").exists():
+                write_text(self.folder / ".gitignore", _IGNORED)
+            yield
+
+    def add(
+        self, results: Sequence[Result], versions: Sequence[str | None], replace: bool = False
+    ) -> list[Result]:
+        """Store all of the results or, if one would overwrite other numbers, none."""
+        with self.exclusive():
+            placed = [
+                self.place(result, version, replace)
+                for result, version in zip(results, versions, strict=True)
+            ]
+            with ExitStack() as staged:
+                for result in placed:
+                    self.write(result, staged)
+        return placed
+
+    def place(self, result: Result, version: str | None, replace: bool = False) -> Result:
+        """Give a new result its version, or return the stored result that it repeats. Writes nothing."""
+        stored = self.versions(result.signature, result.model, result.is_real)
+        orders = {earlier.version: earlier.record.order for earlier in stored}
+        rivals = [
+            each
+            for each in stored
+            if each.record.seed == result.record.seed and version in (None, each.version)
+        ]
+        if rivals and same_numbers(rivals[-1].record, result.record) and not (replace and version):
+            return Result(rivals[-1].record, rivals[-1].path, result.scores)
+        if version is not None and rivals and not replace:
+            raise InputError(
+                f"{rivals[-1].path} already holds {result.model}@{version}, with other numbers. "
+                "Name another --version, or give --replace to overwrite it."
+            )
+        if version is None:
+            # Another seed joins the latest version; other numbers for the same seed start the next one.
+            joins = stored and not (rivals and rivals[-1].version == stored[-1].version)
+            version = stored[-1].version if joins else _next_version(list(orders))
+        order = orders.get(version, max(orders.values(), default=0) + 1)
+        return Result(
+            result.record.model_copy(update={"version": version, "order": order}), None, result.scores
+        )
+
+    def write(self, result: Result, staged: ExitStack) -> None:
+        """Write a placed result. Its files take their places when `staged` closes without an error."""
+        from drivegaze.results.frame_scores import read_scores, write_scores
+
+        is_new, result.path = result.path is None, result.path or self.path_of(result)
+        if is_new:
+            stage_text(staged, result.path, result.record.to_json())
+        beside = result.path.with_suffix(".parquet")
+        if result.scores is not None and (is_new or read_scores(beside, result.record.checksum, []) is None):
+            write_scores(staged.enter_context(replacing(beside)), result.scores, result.record.checksum)
+
+
+def _load(paths: Iterable[Path]) -> list[Result]:
+    results = []
+    faults: list[str] = []
+    for path in paths:
+        try:
+            results.append(Result.load(path))
+        except InputError as error:
+            faults += error.faults
+    if faults:
+        raise InputError(*faults)
+    return sorted(results, key=lambda result: (result.record.order, result.version, result.record.seed))
+
+
+def same_numbers(old: Record, new: Record) -> bool:
+    """Equal but for the last digits, which vary with the processor."""
+    if (old.columns, old.labels, [cell[:2] for cell in old.cells]) != (
+        new.columns,
+        new.labels,
+        [cell[:2] for cell in new.cells],
+    ):
+        return False
+    before, after = (np.array([sums for _, _, sums in record.cells]) for record in (old, new))
+    return bool((np.abs(before - after) <= 1e-7 * before[:, :1] + 1e-9 * np.abs(before)).all())
+
+
+def _next_version(taken: Sequence[str]) -> str:
+    """After "2" comes "3", and after "v2" comes "v3"."""
+    counter = re.fullmatch(r"(\D{0,20})([0-9]{1,6})", taken[-1]) if taken else None
+    prefix, number = (counter[1], int(counter[2])) if counter else ("", len(taken))
+    while (version := f"{prefix}{(number := number + 1)}") in taken:
+        pass
+    return version

@@ -1,0 +1,107 @@
+"""Handing a model the inputs that its card declares, and no others."""
+
+from bisect import bisect_left
+from collections import OrderedDict
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from drivegaze.cards import Input, ModelCard
+from drivegaze.datasets.base import Dataset
+from drivegaze.errors import InputError
+from drivegaze.media.frames import Frames
+from drivegaze.predictor import Task, Telemetry
+from drivegaze.strata.timeline import Timeline
+
+
+class VideoInputs:
+    """The inputs of one video, loaded on first use and shared by all the models of a run."""
+
+    def __init__(self, dataset: Dataset, video: str, pictures_kept: int = 1) -> None:
+        self._dataset, self.video_id, self.pictures_kept = dataset, video, pictures_kept
+        self.dataset_name, self.offered, self.step = dataset.name, dataset.inputs, dataset.step
+        self._images: OrderedDict[int, np.ndarray] = OrderedDict()
+
+    @cached_property
+    def shape(self) -> tuple[int, int]:
+        return self._dataset.map_shape(self.video_id)
+
+    @cached_property
+    def known_frames(self) -> Sequence[int]:
+        return self._dataset.known_frames(self.video_id)
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        return self._dataset.timeline(self.video_id)
+
+    @cached_property
+    def questions(self) -> dict[int, str]:
+        whole = self._dataset.whole
+        asked = whole.frames["question"].array[whole.spans[self.video_id]]
+        return dict(zip(whole.numbers(self.video_id).tolist(), asked, strict=True))
+
+    @cached_property
+    def _pictures(self) -> Frames:
+        return self._dataset.pictures(self.video_id)
+
+    def image(self, frame: int) -> np.ndarray:
+        if frame not in self._images:
+            try:
+                self._images[frame] = self._pictures.fetch(frame)()
+            except InputError as error:
+                raise InputError(f"{self._pictures.place(frame)}: {error}") from error
+            if len(self._images) > self.pictures_kept:
+                self._images.popitem(last=False)
+        return self._images[frame]
+
+    def close(self) -> None:
+        self._images.clear()
+        if "_pictures" in vars(self):
+            self._pictures.close()
+
+
+class DeclaredInputs:
+    """One model's view of a video: the `ClipSource` of its clips."""
+
+    def __init__(self, inputs: VideoInputs, card: ModelCard) -> None:
+        self._inputs, self._card, self.video_id = inputs, card, inputs.video_id
+
+    def shape(self) -> tuple[int, int]:
+        return self._inputs.shape
+
+    def history(self, frame: int) -> list[int]:
+        """Goes back until the clip is full, or the video starts or has a gap."""
+        frames = [frame]
+        if self._card.frames > 1:
+            known = self._inputs.known_frames
+            position = bisect_left(known, frame)
+            for earlier in reversed(known[max(position - self._card.frames + 1, 0) : position]):
+                if frames[-1] - earlier > self._inputs.step:
+                    break
+                frames.append(earlier)
+        return [frames[-1]] * (self._card.frames - len(frames)) + frames[::-1]
+
+    def image(self, frame: int) -> np.ndarray:
+        return self._declared("video").image(frame)
+
+    def telemetry(self, frame: int) -> Telemetry:
+        return self._declared("telemetry").timeline.telemetry(frame)
+
+    def task(self, frame: int) -> Task:
+        return self._declared("task").timeline.task(frame)
+
+    def question(self, frame: int) -> str:
+        return self._declared("question").questions.get(frame, "")
+
+    def _declared(self, name: Input) -> VideoInputs:
+        if name in self._card.inputs:
+            return self._inputs
+        if name not in self._inputs.offered:
+            raise InputError(
+                f"The model reads the input '{name}', which the dataset {self._inputs.dataset_name} lacks."
+            )
+        raise InputError(
+            f"The model reads the input '{name}', which its card does not declare. "
+            f"Give it a card such as ModelCard(name=..., inputs=['{name}'])."
+        )

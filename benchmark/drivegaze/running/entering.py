@@ -1,0 +1,129 @@
+"""Making entrants of models and of prediction files, and checking them before any work."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from drivegaze.cards import ModelCard, explain
+from drivegaze.datasets.base import Dataset
+from drivegaze.digests import digest, stamp
+from drivegaze.errors import InputError, choose, listing
+from drivegaze.media.arrays import VALUES
+from drivegaze.registry import as_predictor, describe, load_model, registered
+from drivegaze.running.dependencies import Dependencies
+from drivegaze.running.entrant import Entrant, seed_everything
+from drivegaze.running.files import PredictionFiles
+from drivegaze.running.provenance import option_files
+
+TEXT_FLOORS = ("constant-text", "shuffled-text")
+
+
+def enter(
+    model: Any,
+    dataset: Dataset,
+    seed: int,
+    options: Mapping[str, Any],
+    card: Mapping[str, Any],
+    shift: int = 0,
+) -> Entrant:
+    """`model` is a model's name, a predictor, a function or the `Path` of prediction files.
+
+    `card` holds what the user says of it, which overrides its own card.
+    """
+    dependencies, identity, reference = Dependencies(), None, ""
+    predictor: Any
+    if isinstance(model, Path):
+        predictor = PredictionFiles(model, dataset, shift)
+        identity, reference = predictor.identity() if predictor.maps else None, model.resolve().name
+    elif isinstance(model, str):
+        seed_everything(seed % 2**32)
+        with dependencies.watching():
+            predictor = load_model(model, **options)
+        dependencies.add_loaded_modules()
+        files = [stamp(file) for value in options.values() for file in option_files(value)]
+        identity, reference = digest(model, Path.cwd(), sorted(options.items()), files), Path(model).name
+    else:
+        predictor = as_predictor(model)
+    fields = predictor.card.model_dump() | {key: value for key, value in card.items() if value is not None}
+    fields["values"] = choose(fields["values"], VALUES, "kind of values")
+    if getattr(predictor, "takes_what_there_is", False) and "inputs" not in card:
+        fields["inputs"] = [name for name in fields["inputs"] if name in dataset.inputs]
+    try:
+        declared = ModelCard(**fields)
+    except ValidationError as error:
+        raise InputError(*explain(error)) from error
+    return Entrant(
+        predictor,
+        declared,
+        seed,
+        identity and digest(identity, declared, seed),
+        reference,
+        options,
+        dependencies,
+    )
+
+
+def text_floors(dataset: Dataset, present: Sequence[Entrant]) -> list[Entrant]:
+    """The floors that a text leaderboard of this dataset needs, but for those already entered."""
+    if "text" not in dataset.gives or dataset.training is None or "text" not in dataset.training.gives:
+        return []
+    names = [
+        name
+        for name in TEXT_FLOORS
+        if name in registered("models") and all(name != each.card.name for each in present)
+    ]
+    return [enter(name, dataset, 0, {}, {}) for name in names]
+
+
+def mismatches(entrants: Sequence[Entrant], dataset: Dataset) -> list[str]:
+    """Why each entrant cannot run on the dataset, as far as its card shows."""
+    names = [entrant.card.name for entrant in entrants]
+    faults = [
+        f"Two models are called '{name}'. Rename one, or run them apart with --name."
+        for name in dict.fromkeys(names)
+        if names.count(name) > 1
+    ]
+    for entrant in entrants:
+        card = entrant.card
+        if not entrant.is_files:
+            if lacking := [name for name in card.inputs if name not in dataset.inputs]:
+                offered = listing(sorted(dataset.inputs)) or "none"
+                faults.append(
+                    f"{card.name} needs the input {listing(lacking)}, which {dataset.name} lacks. "
+                    f"Its inputs are: {offered}."
+                )
+            elif card.frames > 1 and not dataset.has_clips:
+                faults.append(
+                    f"{card.name} reads clips of {card.frames} frames, but the frames of {dataset.name} "
+                    "are far apart or unrelated."
+                )
+        faults += useless_outputs(entrant, dataset)
+    return faults
+
+
+def useless_outputs(entrant: Entrant, dataset: Dataset) -> list[str]:
+    outputs = entrant.card.outputs
+    if outputs and not dataset.gives & set(outputs):
+        return [
+            f"{entrant.card.name} gives only {outputs[0]}s, and {dataset.name} has none to score them "
+            "against."
+        ]
+    return []
+
+
+def fit(entrant: Entrant, dataset: Dataset) -> None:
+    """Fit a prior on the training split, which is all that it is shown."""
+    if not hasattr(entrant.predictor, "fit"):
+        return
+    name = entrant.card.name
+    if dataset.training is None:
+        raise InputError(f"{name} is fitted on a training split, and {dataset.name} has none.")
+    try:
+        seed_everything(entrant.seed % 2**32)
+        entrant.predictor.fit(dataset.training)
+    except (Exception, SystemExit) as error:
+        raise InputError(f"{name} could not be fitted: {describe(error)}") from error
+    if not entrant.card.training_data:
+        entrant.card = entrant.card.model_copy(update={"training_data": (f"{dataset.name}/train",)})

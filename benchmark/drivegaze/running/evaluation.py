@@ -1,0 +1,216 @@
+"""The one path from models, or their files, to results."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from importlib.metadata import version as installed_version
+from pathlib import Path
+from typing import Any, TypeVar
+
+from drivegaze.cards import checked_name
+from drivegaze.cores import usable_cores
+from drivegaze.datasets.base import Dataset
+from drivegaze.digests import digest
+from drivegaze.errors import InputError, counted
+from drivegaze.metrics.protocols import find_protocol
+from drivegaze.progress import log, track
+from drivegaze.registry import open_dataset
+from drivegaze.results.result import Names, Result, split_names
+from drivegaze.results.store import Store
+from drivegaze.running.benchmark import Benchmark, benchmarks
+from drivegaze.running.entering import enter, fit, mismatches, text_floors, useless_outputs
+from drivegaze.running.entrant import Entrant
+from drivegaze.running.faults import report
+from drivegaze.running.pipeline import Pipeline
+from drivegaze.running.provenance import provenance_of, published_options
+from drivegaze.running.saved_work import SavedWork, work_folder
+from drivegaze.running.summing import Summer
+
+Item = TypeVar("Item")
+
+
+def evaluate(predictor: Any, dataset: Dataset | str, *, protocol: str = "default", **settings: Any) -> Result:
+    """Predict and score every frame of a dataset.
+
+    `predictor` is a model's name, a predictor, a function of a clip, or the `Path` of prediction
+    files. The settings are those of `evaluate_all`. Nothing is stored unless `results` names a folder.
+    """
+    [result] = evaluate_all([predictor], dataset, protocols=[protocol], **settings)
+    return result
+
+
+def evaluate_all(
+    predictors: Sequence[Any],
+    dataset: Dataset | str,
+    *,
+    protocols: Names = "default",
+    results: str | Path | None = None,
+    version: str | None = None,
+    replace: bool = False,
+    name: str | None = None,
+    values: str | None = None,
+    shift: int = 0,
+    seed: int = 0,
+    options: Mapping[str, Any] | None = None,
+    workers: int | None = None,
+) -> list[Result]:
+    """Score several models under several protocols, reading the truth once. Results come model by model.
+
+    Args:
+        results: The folder to store them in. An interrupted run then goes on where it stopped,
+            for files and for models given by name.
+        version: By default a rerun with the same numbers adds nothing, and other numbers are the next
+            version.
+        replace: Whether a named version may be overwritten.
+        name: What to call the model, in place of its own name.
+        values: How to read its maps, in place of what its card says.
+        shift: For files, what to add to a file's number to get its frame.
+        options: For the models given by name.
+        workers: Threads that score; by default one per core.
+
+    Raises:
+        InputError: With every fault found. Nothing is stored.
+    """
+    if version is not None:
+        try:
+            checked_name(version)
+        except ValueError as error:
+            raise InputError(f"The version {error}.") from error
+    store = None if results is None else Store(results)
+    run = Run(
+        predictors, dataset, protocols, {"name": name, "values": values}, shift, seed, options or {}, workers
+    )
+    with run.scoring(store) as (scored, floors):
+        if store is None:
+            return [
+                Result(result.record.model_copy(update={"version": version or "1"}), None, result.scores)
+                for result in scored
+            ]
+        return store.add([*scored, *floors], [version] * len(scored) + [None] * len(floors), replace)[
+            : len(scored)
+        ]
+
+
+class Run:
+    """Some models, checked against a dataset and ready to be scored."""
+
+    def __init__(
+        self,
+        predictors: Sequence[Any],
+        dataset: Dataset | str,
+        protocols: Names,
+        card: Mapping[str, Any],
+        shift: int = 0,
+        seed: int = 0,
+        options: Mapping[str, Any] | None = None,
+        workers: int | None = None,
+    ) -> None:
+        if workers is not None and workers < 1:
+            raise InputError("--workers takes a whole number from 1 up.")
+        self.dataset = open_dataset(dataset) if isinstance(dataset, str) else dataset
+        self.workers = workers or usable_cores()
+        faults: list[str] = []
+        self.protocols = list(
+            dict.fromkeys(_each(find_protocol, split_names(protocols) or ["default"], faults))
+        )
+        self.entrants = _each(
+            lambda model: enter(model, self.dataset, seed, options or {}, card, shift), predictors, faults
+        )
+        if faults := faults + mismatches(self.entrants, self.dataset):
+            raise InputError(*faults)
+
+    @contextmanager
+    def scoring(self, store: Store | None) -> Iterator[tuple[list[Result], list[Result]]]:
+        """Yield the results, and the text floors that the store lacks. Saved work outlives a failure."""
+        under = benchmarks(self.dataset, self.protocols)
+        with ExitStack() as held:
+            results, work = self._score(self.entrants, under, store, held)
+            floors: list[Result] = []
+            if store and any("text" in entrant.card.outputs for entrant in self.entrants):
+                real = not self.dataset.synthetic
+                absent = [
+                    floor
+                    for floor in text_floors(self.dataset, self.entrants)
+                    if not all(store.versions(each.signature, floor.card.name, real) for each in under)
+                ]
+                floors = self._score(absent, under, None, held)[0] if absent else []
+            yield results, floors
+            for saved in work:
+                saved.discard()
+
+    def _score(
+        self, entrants: list[Entrant], under: list[Benchmark], store: Store | None, held: ExitStack
+    ) -> tuple[list[Result], list[SavedWork]]:
+        dataset = self.dataset
+        faults: list[str] = []
+        _each(lambda entrant: fit(entrant, dataset), entrants, faults)
+        if faults:
+            raise InputError(*faults)
+        pipeline = Pipeline(dataset, [each.scorer for each in under if each.scorer], entrants, self.workers)
+        work: dict[int, SavedWork] = {}
+        # In one order everywhere, so that two runs never wait for each other's folders.
+        for entrant in sorted(
+            (each for each in entrants if store and each.identity), key=lambda each: str(each.identity)
+        ):
+            signatures = [each.signature for each in under]
+            name = digest(
+                entrant.identity,
+                signatures,
+                store and store.folder.absolute(),
+                installed_version("drivegaze"),
+            )
+            work[id(entrant)] = SavedWork(
+                held.enter_context(work_folder(name[:24])), entrant, dataset.spans, pipeline.blank
+            )
+        done = {key: saved.restore() for key, saved in work.items()}
+        for key, videos in done.items():
+            if videos:
+                log.warning(
+                    "%s: going on after %s that an earlier run saved.",
+                    work[key].entrant.card.name,
+                    counted(len(videos), "video"),
+                )
+
+        title = f"Scoring {dataset.name}{' (synthetic)' * dataset.synthetic}"
+        try:
+            with track(title, len(dataset.frames)) as advance:
+                for entrant, video in pipeline.run(dataset.videos, done, advance):
+                    if id(entrant) in work:
+                        work[id(entrant)].finished(video)
+        finally:
+            for saved in work.values():
+                saved.flush()
+
+        faults += report("The truth", pipeline.truth_faults, dataset.frames)
+        for entrant in entrants:
+            faults += getattr(entrant.predictor, "faults", []) if entrant.is_files else []
+            faults += report(entrant.card.name, entrant.faults, dataset.frames) + useless_outputs(
+                entrant, dataset
+            )
+            if entrant.stopped.endswith("faults"):
+                faults.append(f"{entrant.card.name} was stopped early, as {entrant.stopped}.")
+        if faults:
+            raise InputError(*dict.fromkeys(faults))
+        summer = Summer(dataset, pipeline.blank)
+        results = [
+            summer.result(
+                entrant,
+                benchmark,
+                entrant.sheets.pop(0) if entrant.sheets else None,
+                provenance_of(entrant, benchmark),
+                published_options(entrant.options),
+            )
+            for entrant in entrants
+            for benchmark in under
+        ]
+        return results, list(work.values())
+
+
+def _each(action: Callable[[Any], Item], items: Sequence[Any], faults: list[str]) -> list[Item]:
+    """Apply `action` to every item, adding to `faults` where it fails."""
+    done = []
+    for item in items:
+        try:
+            done.append(action(item))
+        except InputError as error:
+            faults += error.faults
+    return done

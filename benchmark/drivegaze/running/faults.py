@@ -1,0 +1,54 @@
+"""Gathering what went wrong in a run, to report it all at once."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import pandas as pd
+
+from drivegaze.errors import counted, listing
+
+MOST_PLACES = 20
+
+
+class Fault(NamedTuple):
+    row: int  # of the dataset's frames
+    cause: str
+    place: str = ""  # the file, if there is one
+
+
+def frame_ranges(frames: Sequence[int]) -> str:
+    """From 1, 2, 3, 7 to "1-3, 7"."""
+    runs: list[list[int]] = []
+    for frame in frames:
+        if runs and frame == runs[-1][1] + 1:
+            runs[-1][1] = frame
+        else:
+            runs.append([frame, frame])
+    return listing([str(first) if first == last else f"{first}-{last}" for first, last in runs])
+
+
+def report(subject: str, faults: Iterable[Fault], frames: pd.DataFrame) -> list[str]:
+    """A message per cause, naming the files or else the frames."""
+    by_cause: dict[str, list[Fault]] = defaultdict(list)
+    for fault in sorted(set(faults)):
+        by_cause[fault.cause].append(fault)
+    messages = []
+    for cause, group in list(by_cause.items())[: 2 * MOST_PLACES]:
+        rows = frames.iloc[[fault.row for fault in group]]
+        if all(fault.place for fault in group):
+            places = list(dict.fromkeys(fault.place for fault in group))
+        elif "id" in rows:
+            places = [f"id {name}" for name in rows["id"]]
+        else:
+            videos = rows.groupby("video", observed=True, sort=False)["frame"]
+            places = [
+                f"video {video}, frame{'s' * (len(numbers) > 1)} {frame_ranges(numbers.tolist())}"
+                for video, numbers in videos
+            ]
+        shown = [f"\n    {place}" for place in places[:MOST_PLACES]]
+        more = f"\n    and {len(places) - MOST_PLACES:,} more" if len(places) > MOST_PLACES else ""
+        messages.append(f"{subject}, {counted(len(group), 'frame')}: {cause}{''.join(shown)}{more}")
+    if len(by_cause) > len(messages):
+        messages.append(f"{subject}: and {counted(len(by_cause) - len(messages), 'other fault')}.")
+    return messages
