@@ -1,7 +1,14 @@
+import json
 import os
+import shlex
+import socket
+import sys
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
+
+from drivegaze.cli import main
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -20,3 +27,44 @@ def shared():
     if not folder:
         pytest.skip("needs golden values and real data: set DRIVEGAZE_TEST_DATA to their folder")
     return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def annotations(shared):
+    return shared / "data" / "scout-annotations"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def offline():
+    """Point downloads at a loopback port that is ours and accepts nothing."""
+    with socket.socket() as closed, pytest.MonkeyPatch.context() as patch:
+        closed.bind(("127.0.0.1", 0))
+        patch.setenv("DRIVEGAZE_SCOUT_URL", f"http://127.0.0.1:{closed.getsockname()[1]}")
+        patch.setenv("NO_PROXY", "127.0.0.1")
+        yield
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """Run the command in this process, from an empty folder. A traceback fails the test."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+
+    def run(command, *arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main([*shlex.split(command), *map(str, arguments)])
+        return Outcome(stop.value.code or 0, *capsys.readouterr())
+
+    return run

@@ -1,0 +1,127 @@
+"""The verbs for leaderboard entries: submit and check."""
+
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+import drivegaze
+from drivegaze.cli import options as o
+from drivegaze.cli.console import FAILED, complain, emit, note, print_json
+from drivegaze.cli.scoring import report
+from drivegaze.errors import InputError
+
+
+def submit(
+    source: Annotated[
+        str | None,
+        Argument(metavar="[PREDICTIONS or MODEL]", help="Prediction files, or a model as for `run`."),
+    ] = None,
+    card: Annotated[Path | None, Option(help="The entry's card.")] = None,
+    template: Annotated[Path | None, Option(help="Write a card to fill in to this file, and stop.")] = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Check and score everything, but write nothing.")
+    ] = False,
+    dataset: o.DatasetName = None,
+    truth: o.TruthPath = None,
+    root: o.Root = None,
+    annotations: o.Annotations = None,
+    split: o.Split = "test",
+    data_options: o.DataOptions = None,
+    protocol: Annotated[str, Option(metavar="NAME", help="Whose arithmetic to use.")] = "default",
+    weights: o.Weights = None,
+    device: o.Device = None,
+    options: o.ModelOptions = None,
+    seed: o.Seed = 0,
+    results: o.Results = o.RESULTS,
+    submissions: o.Submissions = None,
+    replace: o.Replace = False,
+    workers: o.Workers = None,
+    as_json: o.Json = False,
+) -> None:
+    """Add an entry: check and score it, store its card and record, and rebuild the leaderboard."""
+    if template:
+        from drivegaze.submissions.card import TEMPLATE
+
+        if template.exists():
+            raise InputError(f"{template} exists. Name a new file for the template.")
+        emit(TEMPLATE, template)
+        return
+    if source is None or card is None:
+        raise InputError(
+            "Give the predictions or the model, and --card. For a card to fill in: "
+            "drivegaze submit --template card.toml"
+        )
+    opened = o.chosen_dataset(dataset, truth, root, annotations, split, data_options)
+    is_files = (
+        ":" not in source[2:]
+        and not source.endswith(".py")
+        and (Path(source).exists() or Path(source).name != source or "." in source)
+    )
+    with redirect_stdout(sys.stderr):
+        result = drivegaze.submit(
+            Path(source) if is_files else source,
+            card,
+            opened,
+            protocol=protocol,
+            results=results,
+            submissions=submissions,
+            replace=replace,
+            dry_run=dry_run,
+            seed=seed,
+            options=o.model_options(options, weights, device),
+            workers=workers,
+        )
+    report([result], as_json)
+    note(
+        "The entry is sound. This was a dry run, so nothing was written."
+        if dry_run
+        else f"Its card is stored, and {results / 'LEADERBOARD.md'} is rebuilt."
+    )
+
+
+def check(
+    predictions: Annotated[
+        Path | None, Argument(help="Submitted files to rescore, with --dataset, to confirm their entry.")
+    ] = None,
+    dataset: o.DatasetName = None,
+    truth: o.TruthPath = None,
+    root: o.Root = None,
+    annotations: o.Annotations = None,
+    split: o.Split = "test",
+    data_options: o.DataOptions = None,
+    results: o.Results = o.RESULTS,
+    submissions: o.Submissions = None,
+    workers: o.Workers = None,
+    as_json: o.Json = False,
+) -> None:
+    """Verify every card and record, and that the leaderboard is current. Exits with 1 if not."""
+    from drivegaze.submissions.checking import confirm
+
+    if predictions is None and (dataset or truth):
+        raise InputError(
+            "To confirm an entry, give its prediction files too: drivegaze check PREDICTIONS --dataset NAME"
+        )
+    faults = drivegaze.check(results, submissions)
+    confirmed: list[drivegaze.Result] = []
+    if predictions:
+        opened = o.chosen_dataset(dataset, truth, root, annotations, split, data_options)
+        confirmed, unconfirmed = confirm(predictions, opened, results, submissions, workers)
+        faults += unconfirmed
+    if as_json:
+        print_json(
+            {"passed": not faults, "faults": faults, "confirmed": [str(result.path) for result in confirmed]}
+        )
+    else:
+        for result in confirmed:
+            print(
+                f"Confirmed: the files give the numbers of {result.model}@{result.version} on "
+                f"{result.signature.title}."
+            )
+        if not faults:
+            print("Every card and record is sound, and the leaderboard is current.")
+    if faults:
+        complain(faults)
+        raise Exit(FAILED)

@@ -1,0 +1,200 @@
+"""The verbs that read the store: table, leaderboard, compare and history."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+import drivegaze
+from drivegaze.cli import options as o
+from drivegaze.cli.console import FAILED, emit, emit_table, format_of, note, print_json, show
+
+Gated = Annotated[
+    list[str] | None,
+    Option(
+        "--metric", metavar="NAMES", help="The metrics to gate on. By default KLD, and CIDEr-R for texts."
+    ),
+]
+Alpha = Annotated[float, Option(help="The chance of any false verdict among the gate's tests.")]
+MinRelative = Annotated[float, Option(help="The smallest loss that matters, as a share of the old value.")]
+MinAbsolute = Annotated[float, Option(help="The same in the metric's units. A loss must reach both.")]
+ResultName = Annotated[
+    str, Argument(help="A record's path, model@version, or a model for its latest version.")
+]
+
+
+def table(
+    datasets: Annotated[
+        list[str] | None,
+        Option("--dataset", "-d", metavar="NAMES", help="Only these datasets, stacked in this order."),
+    ] = None,
+    models: Annotated[
+        list[str] | None,
+        Option("--model", "--models", metavar="NAMES", help="Only these: model or model@version."),
+    ] = None,
+    metrics: Annotated[
+        list[str] | None,
+        Option(
+            "--metric", "--metrics", metavar="NAMES", help="These metrics, or all. The first ranks the rows."
+        ),
+    ] = None,
+    by: Annotated[
+        list[str] | None,
+        Option(
+            metavar="AXES",
+            help="An axis, or two crossed: action,weather. May be repeated. 'none' shows no strata.",
+        ),
+    ] = None,
+    strata: Annotated[
+        list[str] | None, Option("--strata", metavar="NAMES", help="Only these strata.")
+    ] = None,
+    average: o.Average = "frames",
+    gain_over: Annotated[
+        str | None,
+        Option(metavar="MODEL", help="Show each score as an improvement on this model, such as mean-map."),
+    ] = None,
+    intervals: Annotated[bool, Option(help="Show 95% intervals over videos.")] = True,
+    split: o.OnlySplit = None,
+    protocols: Annotated[
+        list[str] | None,
+        Option(
+            "--protocol", metavar="NAMES", help="Only this protocol. Several show how values and ranks move."
+        ),
+    ] = None,
+    signature: o.OnlySignature = None,
+    results: o.Results = o.RESULTS,
+    format_: o.Format = None,
+    output: o.Output = None,
+    as_json: o.Json = False,
+) -> None:
+    """Make a stratified table from stored results."""
+    made = drivegaze.make_table(
+        results,
+        datasets=o.joined(datasets),
+        split=split,
+        protocols=o.joined(protocols),
+        signature=signature,
+        models=o.joined(models),
+        metrics=o.joined(metrics),
+        by=[] if by == ["none"] else by or None,
+        strata=o.joined(strata),
+        average=average,
+        gain_over=gain_over,
+        intervals=intervals,
+    )
+    if as_json:
+        emit(made.to_frame().to_json(orient="records", indent=2, double_precision=15) + "\n", output)
+    else:
+        emit_table(made, format_, output)
+
+
+def leaderboard(
+    results: o.Results = o.RESULTS, submissions: o.Submissions = None, as_json: o.Json = False
+) -> None:
+    """Rebuild LEADERBOARD.md, and each benchmark's page, from the stored results."""
+    index = drivegaze.write_leaderboard(results, submissions)
+    if as_json:
+        print_json({"path": str(index)})
+    else:
+        print(index)
+
+
+def compare(
+    old: ResultName,
+    new: ResultName,
+    dataset: o.DatasetName = None,
+    split: o.OnlySplit = None,
+    protocol: o.OnlyProtocol = None,
+    signature: o.OnlySignature = None,
+    metrics: Gated = None,
+    alpha: Alpha = 0.05,
+    min_relative: MinRelative = 0.01,
+    min_absolute: MinAbsolute = 0.0,
+    average: o.Average = "frames",
+    results: o.Results = o.RESULTS,
+    format_: o.Format = None,
+    output: o.Output = None,
+    as_json: o.Json = False,
+) -> None:
+    """Test whether NEW is worse than OLD, overall or in any stratum. Exits with 1 if it is."""
+    from drivegaze.reports import changes
+
+    chosen = format_of(format_, output)
+    where = {
+        "results": results,
+        "dataset": dataset,
+        "split": split,
+        "protocol": protocol,
+        "signature": signature,
+    }
+    gate = {
+        "metrics": o.joined(metrics),
+        "alpha": alpha,
+        "min_relative": min_relative,
+        "min_absolute": min_absolute,
+        "average": average,
+    }
+    comparison = drivegaze.compare(old, new, **where, **gate)  # type: ignore[arg-type]
+    if as_json:
+        print_json(comparison.summary())
+    elif chosen == "terminal":
+        show(
+            changes.other_metrics_table(comparison, everywhere=False),
+            changes.worst_frames_table(comparison),
+            changes.gate_table(comparison),
+        )
+        print(f"\n{changes.conclusion(comparison)}")
+    elif chosen == "markdown":
+        emit(str(comparison), output)
+    else:
+        emit_table(
+            changes.differences_table(changes.conclusion(comparison), comparison.differences), chosen, output
+        )
+    if not comparison.passed:
+        raise Exit(FAILED)
+
+
+def history(
+    model: Annotated[str, Argument(help="The model whose versions to show.")],
+    dataset: o.DatasetName = None,
+    split: o.OnlySplit = None,
+    protocol: o.OnlyProtocol = None,
+    signature: o.OnlySignature = None,
+    metrics: Gated = None,
+    alpha: Alpha = 0.05,
+    min_relative: MinRelative = 0.01,
+    min_absolute: MinAbsolute = 0.0,
+    average: o.Average = "frames",
+    plot: Annotated[
+        Path | None, Option(help="Where to draw it: .png, .svg or .pdf. By default, beside the records.")
+    ] = None,
+    results: o.Results = o.RESULTS,
+    format_: o.Format = None,
+    output: o.Output = None,
+    as_json: o.Json = False,
+) -> None:
+    """Show a model's versions in order, as a table and a plot, marking where each regression came in."""
+    from drivegaze.reports.changes import history_table
+    from drivegaze.reports.figures import history_plot
+
+    where = {
+        "results": results,
+        "dataset": dataset,
+        "split": split,
+        "protocol": protocol,
+        "signature": signature,
+    }
+    gate = {
+        "metrics": o.joined(metrics),
+        "alpha": alpha,
+        "min_relative": min_relative,
+        "min_absolute": min_absolute,
+        "average": average,
+    }
+    versions = drivegaze.history(model, **where, **gate)  # type: ignore[arg-type]
+    drawn = history_plot(versions, plot)
+    if as_json:
+        print_json(versions.summary())
+    else:
+        emit_table(history_table(versions), format_, output)
+    note(f"The plot is in {drawn}")

@@ -1,0 +1,1 @@
+"""Tables, leaderboards and figures, made from records alone."""

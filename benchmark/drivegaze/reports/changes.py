@@ -1,0 +1,149 @@
+"""Reports of what changed between versions."""
+
+from collections.abc import Sequence
+
+from drivegaze.errors import counted, listing
+from drivegaze.metrics.catalog import find_metric
+from drivegaze.reports.markdown import code_block, escape, render
+from drivegaze.reports.pages import folded
+from drivegaze.reports.scores import MAP_HEADLINE, TEXT_HEADLINE, headline, title_of
+from drivegaze.reports.table import Cell, Table, text_table
+from drivegaze.results.comparison import Comparison, Difference
+from drivegaze.results.statistics import FEWEST_VIDEOS
+from drivegaze.results.versions import History, Step
+
+_MOST_CHARACTERS = 60_000  # GitHub refuses a comment of over 65,536
+
+
+def conclusion(comparison: Comparison) -> str:
+    old, new = comparison.old.name, comparison.new.name
+    if comparison.regressions:
+        return f"Regression: {new} is worse than {old} in {_places(comparison.regressions)}."
+    if not comparison.is_decidable:
+        return f"No verdict on {new} against {old}: that takes {FEWEST_VIDEOS} videos or more."
+    better = [each for each in comparison.gated_differences if each.verdict == "better"]
+    return f"No regression from {old} to {new}" + (f"; it is better in {_places(better)}." if better else ".")
+
+
+def gate_table(comparison: Comparison) -> Table:
+    gate = comparison.gate
+    least = f"{gate.min_relative:.1%} of the old value" + (
+        f" and {gate.min_absolute:g}" if gate.min_absolute else ""
+    )
+    note = (
+        f"Means over {gate.average}. The change is new less old, with its 95% interval, paired by "
+        "video. The p-values have "
+        f"Holm's correction. A regression is worse at p < {gate.alpha:g}, by at least {least}."
+    )
+    return differences_table(title_of(comparison.old), comparison.gated_differences, [note])
+
+
+def other_metrics_table(comparison: Comparison, everywhere: bool) -> Table | None:
+    """The metrics outside the gate: in every stratum, or overall and wherever they are worse."""
+    others = [each for each in comparison.differences if not each.gated]
+    shown = [each for each in others if everywhere or each.axis == "overall" or each.verdict == "worse"]
+    return (
+        differences_table(
+            "Other metrics, overall and where worse" if not everywhere else "Other metrics", shown
+        )
+        if shown
+        else None
+    )
+
+
+def worst_frames_table(comparison: Comparison) -> Table | None:
+    frames = comparison.worst_frames()
+    if frames is None or frames.empty:
+        return None
+    rows: list[list] = [
+        [*map(str, labels), Cell(old), Cell(new)] for *labels, old, new in frames.itertuples(index=False)
+    ]
+    title = f"Frames that lost most {find_metric(comparison.gated[0]).heading}"
+    return text_table(title, [str(name).capitalize() for name in frames.columns], rows, keys=2)
+
+
+def comparison_markdown(comparison: Comparison) -> str:
+    parts = [f"### {escape(conclusion(comparison))}\n", render(gate_table(comparison))]
+    others = other_metrics_table(comparison, everywhere=True)
+    if others and len(str(others)) + len(parts[1]) > _MOST_CHARACTERS:
+        others = other_metrics_table(comparison, everywhere=False)
+    for table in filter(None, (worst_frames_table(comparison), others)):
+        if len("".join(parts)) + len(text := render(table, titled=False)) < _MOST_CHARACTERS + 4_000:
+            parts.append(folded(table.sections[0].title, text))
+    return "\n".join([*parts, "Signature:\n", code_block([str(comparison.old.first.signature)]) + "\n"])
+
+
+def history_table(history: History) -> Table:
+    steps, gated, average = history.steps, history.metrics, history.average
+    entries = [step.entry for step in steps]
+    metrics = list(dict.fromkeys([*gated, *headline(entries, (*MAP_HEADLINE[:2], TEXT_HEADLINE[1]))]))
+    rows: list[list] = []
+    for step in steps:
+        estimates = [step.entry.estimate(metric, (), average) for metric in metrics]
+        cells = [Cell(each.value, each.interval) if each else "" for each in estimates]
+        made = step.entry.record.provenance
+        rows.append(
+            [step.entry.first.version, *cells, _change(step), made.time[:10], (made.commit or "")[:8]]
+        )
+    headings = [
+        "Version",
+        *(find_metric(metric).heading for metric in metrics),
+        "Against the version before",
+        "Date",
+        "Commit",
+    ]
+    note = (
+        f"Means over {average}, with 95% intervals over videos. "
+        f"{counted(sum(bool(step.regressions) for step in steps), 'version')} brought a regression."
+    )
+    return text_table(f"{entries[0].model} on {title_of(entries[0])}", headings, rows, notes=[note])
+
+
+def _change(step: Step) -> str:
+    if not isinstance(step.comparison, Comparison):
+        return step.comparison or ""
+    if step.regressions:
+        return f"REGRESSION in {_places(step.regressions)}"
+    overall = [each for each in step.comparison.gated_differences if each.axis == "overall"]
+    return ", ".join(f"{find_metric(each.metric).label} {each.verdict}" for each in overall)
+
+
+def _places(differences: Sequence[Difference]) -> str:
+    metrics = dict.fromkeys(each.metric for each in differences)
+    return " and ".join(
+        f"{find_metric(metric).label} "
+        f"({listing([_stratum(each) for each in differences if each.metric == metric], 6)})"
+        for metric in metrics
+    )
+
+
+def _stratum(difference: Difference) -> str:
+    return "overall" if difference.axis == "overall" else f"{difference.axis} {difference.stratum}"
+
+
+def differences_table(title: str, differences: Sequence[Difference], notes: list[str] | None = None) -> Table:
+    rows: list[list] = []
+    for each in differences:
+        interval = None if each.low is None or each.high is None else (each.low, each.high)
+        p_value = "" if each.p_value is None else "<0.001" if each.p_value < 0.001 else f"{each.p_value:.3f}"
+        verdict = "worse: REGRESSION" if each.regression else each.verdict
+        change = Cell(each.difference, interval, signed=True)
+        rows.append(
+            [
+                find_metric(each.metric).heading,
+                _stratum(each),
+                verdict,
+                Cell(each.old),
+                Cell(each.new),
+                change,
+                p_value,
+                f"{each.videos:,}",
+            ]
+        )
+    return text_table(
+        title,
+        ["Metric", "Stratum", "Verdict", "Old", "New", "Change", "p", "Videos"],
+        rows,
+        keys=2,
+        notes=notes,
+    )

@@ -1,0 +1,165 @@
+"""From a user's choice of models, metrics and strata to a table."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from drivegaze.errors import InputError, choose
+from drivegaze.metrics.catalog import find_metric
+from drivegaze.reports.protocols import protocol_table
+from drivegaze.reports.scores import (
+    MAP_HEADLINE,
+    TEXT_HEADLINE,
+    Layout,
+    Score,
+    headline,
+    overall_columns,
+    primary_metrics,
+    score_table,
+    strata_columns,
+)
+from drivegaze.reports.table import Column, Table
+from drivegaze.results.entries import Entry, by_benchmark, latest, matching, named, require_named
+from drivegaze.results.result import Names, Result, split_names
+from drivegaze.results.statistics import AVERAGES
+from drivegaze.results.store import Store
+
+
+def make_table(
+    results: str | Path | Iterable[Result] = "results",
+    *,
+    datasets: Names = None,
+    split: str | None = None,
+    protocols: Names = None,
+    signature: str | None = None,
+    models: Names = None,
+    metrics: Names = None,
+    by: Names = None,
+    strata: Names = None,
+    average: str = "frames",
+    gain_over: str | None = None,
+    intervals: bool = True,
+) -> Table:
+    """A table of stored or given results, with a section per benchmark.
+
+    Args:
+        datasets, split, signature: Which benchmarks to show; by default all.
+        protocols: The same. With several, the table shows how values and ranks move between them.
+        models: Each is `model`, for its latest version, or `model@version`.
+        metrics: By default the headline metrics overall, and KLD or CIDEr-R in each stratum.
+        by: The axes; by default all. "action,weather" crosses two, a list sets them side by side, and []
+            shows none.
+        strata: Only these strata.
+        average: Over "frames", or over the means of "videos".
+        gain_over: A model, such as "mean-map", to show every score as an improvement on.
+    """
+    average = choose(average, AVERAGES, "average")
+    stored = Store(results).load() if isinstance(results, str | Path) else list(results)
+    known = sorted({result.signature.dataset for result in stored})
+    order = [choose(name, known, "dataset among the results:") for name in split_names(datasets)] or known
+    stored = matching(
+        [result for result in stored if result.signature.dataset in order], split, None, signature
+    )
+    protocol_names = split_names(protocols)
+    if protocol_names:
+        stored = [
+            result for name in dict.fromkeys(protocol_names) for result in matching(stored, protocol=name)
+        ]
+    benchmarks = sorted(
+        by_benchmark(stored).values(), key=lambda entries: order.index(entries[0].first.signature.dataset)
+    )
+
+    everyone = [entry for entries in benchmarks for entry in entries]
+    for reference in (*split_names(models), *filter(None, [gain_over])):
+        require_named(everyone, reference)
+    shown = [(entries, chosen) for entries in benchmarks if (chosen := _chosen(entries, split_names(models)))]
+    rows = [entry for _, chosen in shown for entry in chosen]
+    keys = _metric_keys(rows, metrics)
+    if len(protocol_names) > 1:
+        return protocol_table([chosen for _, chosen in shown], protocol_names, keys, average)
+
+    crossings = None if by is None else [split_names(each) for each in ([by] if isinstance(by, str) else by)]
+    axes = {axis: strata for entry in rows for axis, strata in entry.record.axes.items()}
+    crossings = crossings and [
+        list(dict.fromkeys(choose(name, axes, "axis") for name in crossing))
+        for crossing in crossings
+        if crossing
+    ]
+    every_stratum = dict.fromkeys(
+        stratum for entry in rows for each in entry.record.axes.values() for stratum in each
+    )
+    kept = {choose(name, every_stratum, "stratum") for name in split_names(strata)}
+    layouts = [
+        _layout(chosen, keys, crossings, kept, _prior(entries, gain_over)) for entries, chosen in shown
+    ]
+    only_texts = all(
+        "text" in find_metric(score.metric).needs for layout in layouts for score in layout.scores.values()
+    )
+    regimes = {entry.record.card.regime for entry in rows}
+    return score_table(
+        layouts, average=average, intervals=intervals, by_regime=only_texts and len(regimes) > 1
+    )
+
+
+def _chosen(entries: Sequence[Entry], models: Sequence[str]) -> list[Entry]:
+    if not models:
+        return latest(entries)
+    return list(dict.fromkeys(found[-1] for reference in models if (found := named(entries, reference))))
+
+
+def _metric_keys(entries: Sequence[Entry], names: Names) -> list[str]:
+    present = dict.fromkeys(key for entry in entries for key in entry.record.metrics)
+    reasons = {
+        key: reason
+        for entry in entries
+        for key, reason in entry.record.unavailable.items()
+        if key not in present
+    }
+    if split_names(names) == ["all"]:
+        return list(present)
+    keys = [choose(name, [*present, *reasons], "metric among the results:") for name in split_names(names)]
+    if absent := [f"There is no {key}. {reasons[key]}" for key in keys if key in reasons]:
+        raise InputError(*absent)
+    return keys
+
+
+def _prior(entries: Sequence[Entry], name: str | None) -> Entry | None:
+    if name is None:
+        return None
+    if not (found := named(entries, name)):
+        raise InputError(
+            f"{name} has no result on {entries[0].first.signature.title}. "
+            "Run it there, or choose a --dataset."
+        )
+    return found[-1]
+
+
+def _layout(
+    entries: list[Entry],
+    keys: list[str],
+    crossings: list[list[str]] | None,
+    strata: set[str],
+    prior: Entry | None,
+) -> Layout:
+    first = entries[0].first
+    texts = headline(entries, TEXT_HEADLINE)
+    scores: dict[Column, Score] = overall_columns(keys or headline(entries, MAP_HEADLINE) + texts, prior)
+    for crossing in [[axis] for axis in first.record.axes] if crossings is None else crossings:
+        if not set(crossing) <= set(first.record.axes):
+            continue
+        selections = [
+            each for each in first.selections(crossing) if _is_kept(each, strata, first.record.axes)
+        ]
+        groups = [keys] if keys else [[key] for key in primary_metrics(entries)]
+        if not keys and texts and crossing == ["scenario"]:  # as the W3DA papers lay it out
+            groups[-1] = texts
+        for metrics in groups:
+            scores |= strata_columns(selections, metrics, prior)
+    return Layout(entries, scores, (keys or primary_metrics(entries))[0])
+
+
+def _is_kept(
+    selection: Sequence[tuple[str, str]], strata: set[str], axes: dict[str, tuple[str, ...]]
+) -> bool:
+    """Of crossed axes, one with no stratum named keeps all of its own."""
+    narrowed = [stratum in strata for axis, stratum in selection if strata & set(axes[axis])]
+    return not strata or (bool(narrowed) and all(narrowed))

@@ -1,0 +1,90 @@
+"""Tables as GitHub's Markdown."""
+
+import re
+
+from tabulate import tabulate
+
+from drivegaze.reports.table import Cell, Column, Row, Table
+
+_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
+# An underscore inside a word is plain text, and the last two would start a bare link.
+_MARKUP = re.compile(r"[\\`*\[\]|~$&<>#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", re.IGNORECASE)
+
+
+class Link(str):
+    """Text that Markdown shows as a link, and every other output as it is."""
+
+    address: str
+
+    def __new__(cls, text: str, address: str) -> "Link":
+        link = super().__new__(cls, text)
+        link.address = address
+        return link
+
+
+def escape(text: str) -> str:
+    """Any text as one line that Markdown shows unchanged."""
+    plain = _MARKUP.sub(lambda match: _ENTITIES.get(match[0], f"\\{match[0]}"), " ".join(text.split()))
+    if isinstance(text, Link):
+        address = re.sub(
+            r"[^\w:/?#@!&+,;=.~%-]",
+            lambda match: "".join(f"%{byte:02X}" for byte in match[0].encode()),
+            text.address,
+        )
+        return f"[{plain}]({address})"
+    return plain
+
+
+def code_block(lines: list[str]) -> str:
+    """Indented, since no text can close that."""
+    return "\n".join(f"    {' '.join(line.split())}" for line in lines)
+
+
+def render(table: Table, titled: bool = True) -> str:
+    columns = [*table.keys, *table.columns]
+    lines: list[list[str]] = []
+    for section in table.sections:
+        if len(table.sections) > 1:
+            lines.append([f"**{escape(section.title)}**"])
+        group = ""
+        for row in section.rows:
+            if row.group != group and (group := row.group):
+                lines.append([f"*{escape(group)}*"])
+            lines.append([_cell(row, column) for column in columns])
+    body = tabulate(
+        [line + [""] * (len(columns) - len(line)) for line in lines],
+        [_heading(column) for column in columns],
+        "pipe",
+        colalign=["right" if table.is_numeric(column) else "left" for column in columns] if lines else None,
+        disable_numparse=True,
+    )
+    title = (
+        [f"**{escape(table.sections[0].title)}**"]
+        if titled and len(table.sections) == 1 and table.sections[0].title
+        else []
+    )
+    notes = "\n".join(f"- {escape(note)}" for note in table.all_notes)
+    return "\n\n".join([*title, body, *[notes] * bool(notes)]) + "\n"
+
+
+def _heading(column: Column) -> str:
+    return (
+        f"<sub>{_unbroken(column.group)}</sub><br>{_unbroken(column.label)}"
+        if column.group
+        else _unbroken(column.label)
+    )
+
+
+def _cell(row: Row, column: Column) -> str:
+    cell = row.cells.get(column)
+    if isinstance(cell, Cell):
+        text = _unbroken(cell.text)
+        interval = f"<br><sub>{cell.interval_text.replace(' ', '&nbsp;')}</sub>" if cell.interval else ""
+        return (f"**{text}**" if cell.best else text) + cell.suffix + interval
+    if not cell:
+        return "" if row.is_count or cell == "" else "-"
+    return f"<sub>{escape(cell)}</sub>" if row.is_count else escape(cell)
+
+
+def _unbroken(text: str) -> str:
+    return re.sub(r" (?=[↑↓±])|(?<=±) ", "&nbsp;", escape(text))

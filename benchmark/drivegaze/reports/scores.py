@@ -1,0 +1,243 @@
+"""Tables of scores: models down, and metrics and strata across, as in the papers."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from drivegaze.errors import counted, listing
+from drivegaze.metrics.catalog import find_metric
+from drivegaze.reports.table import THIN_MARK, Cell, Column, Row, Section, Table
+from drivegaze.results.entries import PRIMARY, Entry, improvement, ranked
+from drivegaze.results.overlap import overlaps
+from drivegaze.results.statistics import FEWEST_VIDEOS, Selection
+
+RANK, MODEL = Column("", "Rank"), Column("", "Model")
+MAP_HEADLINE = (("kld",), ("cc",), ("sim",), ("nss", "nss_density"), ("auc", "auc_density", "auc_judd"))
+TEXT_HEADLINE = (("bleu4",), ("meteor",), ("rouge_l",), ("cider_r",))
+THIN_NOTE = f"{THIN_MARK} rests on fewer than {FEWEST_VIDEOS} videos."
+REGIMES = {
+    "full": "Fully trained",
+    "zero-shot": "Zero-shot",
+    "in-context": "In-context",
+    "few-shot": "Few-shot",
+    "undeclared": "Regime undeclared",
+    "prior": "Floors and priors",
+}
+
+
+class Score(NamedTuple):
+    """What one column holds. With `gain_over`, it is the improvement on that entry."""
+
+    metric: str
+    selection: Selection = ()
+    gain_over: Entry | None = None
+
+
+@dataclass
+class Layout:
+    """How to draw one benchmark. `facts` gives a row's further columns, such as its regime."""
+
+    entries: Sequence[Entry]
+    scores: Mapping[Column, Score]
+    rank_by: str
+    facts: Mapping[Column, Callable[[Entry], str]] = field(default_factory=dict)
+    label: Callable[[Entry], str] | None = None
+
+
+def headline(entries: Sequence[Entry], choices: Sequence[Sequence[str]]) -> list[str]:
+    """For each group of alternatives, the first that any entry has."""
+    found = ([key for key in keys if any(entry.has(key) for entry in entries)] for keys in choices)
+    return [keys[0] for keys in found if keys]
+
+
+def primary_metrics(entries: Sequence[Entry]) -> list[str]:
+    return headline(entries, [[PRIMARY[0], "cc"], [PRIMARY[1], "meteor"]]) or [entries[0].record.metrics[0]]
+
+
+def overall_columns(
+    metrics: Sequence[str], gain_over: Entry | None = None, group: str = ""
+) -> dict[Column, Score]:
+    return {Column(group, _heading(metric, gain_over)): Score(metric, (), gain_over) for metric in metrics}
+
+
+def strata_columns(
+    selections: Sequence[Selection], metrics: Sequence[str], gain_over: Entry | None = None
+) -> dict[Column, Score]:
+    """With one metric, the strata stand under their axis. With several, metrics stand under strata."""
+    columns = {}
+    for selection in selections:
+        axes, strata = (" & ".join(names) for names in zip(*selection, strict=True))
+        for metric in metrics:
+            heading = _heading(metric, gain_over)
+            column = (
+                Column(f"{axes} ({heading})", strata)
+                if len(metrics) == 1
+                else Column(f"{axes} {strata}", heading)
+            )
+            columns[column] = Score(metric, selection, gain_over)
+    return columns
+
+
+def _heading(metric: str, gain_over: Entry | None) -> str:
+    return f"{find_metric(metric).label} gain ↑" if gain_over else find_metric(metric).heading
+
+
+def label_of(entry: Entry, with_version: bool = False) -> str:
+    marks = [
+        *["untrained"] * entry.record.card.untrained,
+        *[f"{len(entry.results)} seeds"] * (len(entry.results) > 1),
+        *["training overlap"] * bool(overlaps(entry.record)),
+    ]
+    name = entry.name if with_version or entry.first.version != "1" else entry.model
+    return f"{name} ({', '.join(marks)})" if marks else name
+
+
+def title_of(entry: Entry) -> str:
+    return entry.first.signature.title + " (synthetic data)" * entry.record.synthetic
+
+
+def score_table(
+    layouts: Sequence[Layout],
+    *,
+    average: str = "frames",
+    intervals: bool = True,
+    by_regime: bool = False,
+    ranks: bool = True,
+    signed: bool = True,
+) -> Table:
+    """Stack a section per layout. `signed` adds each benchmark's signature to the notes."""
+    sections = [_section(layout, average, intervals, by_regime, signed) for layout in layouts]
+    facts = list(dict.fromkeys(column for layout in layouts for column in layout.facts))
+    scores = list(dict.fromkeys(column for layout in layouts for column in layout.scores))
+    groups = list(dict.fromkeys(column.group for column in scores))
+    table = Table(
+        [RANK, MODEL] if ranks else [MODEL],
+        [*sorted(scores, key=lambda column: groups.index(column.group)), *facts],
+        sections,
+    )
+    cells = [cell for row in table.rows for cell in row.cells.values() if isinstance(cell, Cell)]
+    priors = dict.fromkeys(
+        score.gain_over.model for layout in layouts for score in layout.scores.values() if score.gain_over
+    )
+    method = [
+        f"Means over {'frames' if average == 'frames' else 'videos, each counting alike'}; "
+        "the best is in bold."
+    ]
+    method += ["Brackets hold 95% intervals over videos."] * any(cell.interval for cell in cells)
+    method += ["Mean ± standard deviation over seeds."] * any(cell.deviation is not None for cell in cells)
+    method += [THIN_NOTE] * any(cell.thin for cell in cells)
+    method += [f"A gain is the improvement on {listing(list(priors))}."] * bool(priors)
+    if ranks:
+        ranked_by = listing(list(dict.fromkeys(find_metric(layout.rank_by).label for layout in layouts)))
+        method.append(f"Ranked by {ranked_by}; models that a paired test cannot tell apart share a rank.")
+    table.notes = [" ".join(method)]
+    return table
+
+
+def _section(layout: Layout, average: str, intervals: bool, by_regime: bool, signed: bool) -> Section:
+    first = layout.entries[0]
+    order = ranked(layout.entries, layout.rank_by, average)
+    if by_regime:
+        order.sort(key=lambda placed: list(REGIMES).index(placed[0].record.card.regime))
+    sharing, versions = Counter(rank for _, rank in order), Counter(entry.model for entry in layout.entries)
+    rows: dict[Entry, dict[Column, Cell | str]] = {
+        entry: {
+            RANK: f"{rank}{'=' * (sharing[rank] > 1)}" if rank else "",
+            MODEL: layout.label(entry) if layout.label else label_of(entry, versions[entry.model] > 1),
+            **{column: fact(entry) for column, fact in layout.facts.items()},
+        }
+        for entry, rank in order
+    }
+    frames: dict[Column, Cell | str] = {MODEL: "frames"}
+    videos: dict[Column, Cell | str] = {MODEL: "videos"}
+    for column, score in layout.scores.items():
+        size = first.first.sums.size(score.selection)
+        frames[column], videos[column] = (f"{count:,}" for count in size)
+        cells = {entry: cell for entry in rows if (cell := _cell(entry, score, average, intervals, size[1]))}
+        sign = 1 if score.gain_over or find_metric(score.metric).higher_is_better else -1
+        contenders = [
+            round(sign * cell.value, cell.digits) for entry, cell in cells.items() if not entry.forfeits
+        ]
+        for entry, cell in cells.items():
+            is_best = (
+                len(set(contenders)) > 1
+                and not entry.forfeits
+                and round(sign * cell.value, cell.digits) == max(contenders)
+            )
+            rows[entry][column] = cell._replace(best=is_best)
+    body = [
+        Row(cells, REGIMES[entry.record.card.regime] if by_regime else "") for entry, cells in rows.items()
+    ]
+    notes = _notes(layout) + [f"Signature: {first.first.signature}"] * signed
+    return Section(title_of(first), [*body, Row(frames, is_count=True), Row(videos, is_count=True)], notes)
+
+
+def _cell(entry: Entry, score: Score, average: str, intervals: bool, videos: int) -> Cell | None:
+    metric, selection, prior = score
+    estimate = entry.estimate(metric, selection, average)
+    if estimate and prior:
+        base = prior.estimate(metric, selection, average)
+        estimate = base and improvement(estimate, base, metric)
+    if not estimate:
+        return None
+    seeds = (
+        [each.value for each in entry.by_seed(metric, selection, average)] if len(entry.results) > 1 else []
+    )
+    interval = estimate.interval if intervals and entry is not prior else None
+    return Cell(
+        estimate.value,
+        interval,
+        float(np.std(seeds, ddof=1)) if seeds else None,
+        thin=videos < FEWEST_VIDEOS,
+        signed=bool(prior),
+    )
+
+
+def _notes(layout: Layout) -> list[str]:
+    """What a reader must know to trust the rows."""
+    notes, shown = [], {score.metric for score in layout.scores.values()}
+    absent: dict[str, dict[str, None]] = {}
+    for entry in layout.entries:
+        record = entry.record
+        notes += [
+            f"{entry.model}: training data overlaps the test: {overlap}." for overlap in overlaps(record)
+        ]
+        for result in entry.results:
+            if forfeits := result.record.forfeits:
+                skipped = listing(
+                    [
+                        f"{find_metric(key).label} on {counted(count, 'frame')}"
+                        for key, count in forfeits.items()
+                    ]
+                )
+                notes.append(f"{entry.model} is unranked: its predictions made this protocol skip {skipped}.")
+        if blank := record.counts.get("frames with a blank prediction"):
+            notes.append(f"{entry.model} predicted a blank map on {counted(blank, 'frame')}.")
+        if "kld" in shown and (zero := entry.estimate("zero_mass")) and zero.value > 0.01:
+            notes.append(
+                f"{entry.model} is exactly 0 under {zero.value:.1%} of the truth, which inflates KLD. "
+                "Float32 maps keep their tails."
+            )
+        for key, reason in record.unavailable.items():
+            if key in shown or key in ("ig_density", "cider_r"):
+                absent.setdefault(reason, {})[find_metric(key).label] = None
+    notes += [
+        f"No {listing(list(labels))}: "
+        f"{reason[0].lower() + reason[1:] if reason.startswith(('The', 'No', 'It')) else reason}"
+        for reason, labels in absent.items()
+    ]
+    counts = layout.entries[0].record.counts.items()
+    undefined = {name: count for name, count in counts if name.removeprefix("frames with no ") in shown}
+    left_out = {
+        name: count
+        for name, count in counts
+        if not name.startswith(("frames with no ", "frames with a blank prediction"))
+    }
+    if left_out or undefined:
+        notes.append(
+            f"Left out: {listing([f'{count:,} {name}' for name, count in (left_out | undefined).items()])}."
+        )
+    return list(dict.fromkeys(notes))

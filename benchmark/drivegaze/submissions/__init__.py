@@ -1,0 +1,1 @@
+"""Entries to the leaderboard: their cards, adding one, and verifying them all."""

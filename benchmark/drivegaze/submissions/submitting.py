@@ -1,0 +1,187 @@
+"""Adding an entry: its card, its record and the leaderboard, all or nothing."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from drivegaze.datasets.base import Dataset
+from drivegaze.errors import InputError, listing
+from drivegaze.files import stage_text
+from drivegaze.registry import open_dataset
+from drivegaze.reports.leaderboard import Leaderboard
+from drivegaze.results.result import Result
+from drivegaze.results.store import Store
+from drivegaze.running.evaluation import Run
+from drivegaze.submissions.card import Predictions, Submission, cards_folder, read_card, read_cards
+from drivegaze.submissions.checksums import checksum_of, matches
+
+
+def submit(
+    source: Any,
+    card: str | Path | Submission,
+    dataset: Dataset | str,
+    *,
+    protocol: str = "default",
+    results: str | Path = "results",
+    submissions: str | Path | None = None,
+    replace: bool = False,
+    dry_run: bool = False,
+    seed: int = 0,
+    options: Mapping[str, Any] | None = None,
+    workers: int | None = None,
+) -> Result:
+    """Score a model or its files, store the card and the record, and rebuild the leaderboard.
+
+    Args:
+        source: The `Path` of prediction files, or a model as `evaluate` takes it.
+        card: The card, or the path of its TOML file.
+        replace: Whether the card and numbers of the same name and version may be overwritten.
+        dry_run: Check and score everything, but write nothing.
+
+    Raises:
+        InputError: With the faults of the card and of the predictions together. Nothing is changed.
+    """
+    dataset = open_dataset(dataset) if isinstance(dataset, str) else dataset
+    store, folder = Store(results), cards_folder(results, submissions)
+    faults: list[str] = []
+    submission = files = None
+    try:
+        submission = card if isinstance(card, Submission) else read_card(Path(card))
+        if isinstance(source, Path) and source.exists():
+            files = _files_entry(submission, dataset, source)
+            others = [each for each in submission.predictions if each.dataset != files.dataset]
+            submission = submission.model_copy(update={"predictions": (*others, files)})
+        _merged(submission, read_cards(folder), _stored(store), replace)
+    except InputError as error:
+        faults += error.faults
+    if dataset.subset_rule:
+        faults.append(f"A submission covers a whole split. Drop {dataset.subset_rule}.")
+    if faults and not isinstance(source, Path):  # running a model is too long a wait for a typing error
+        raise InputError(*faults)
+
+    try:
+        said = (submission.declared if submission else {}) | ({"values": files.values} if files else {})
+        run = Run([source], dataset, [protocol], said, files.shift if files else 0, seed, options, workers)
+        if submission:
+            faults += _undeclared(run.entrants[0].predictor, submission)
+        if faults and not isinstance(source, Path):
+            raise InputError()
+        with run.scoring(store) as ([scored], floors):
+            if faults or submission is None:
+                raise InputError()
+            result = Result(scored.record.model_copy(update={"submitted": True}), None, scored.scores)
+            with ExitStack() as held:
+                if not dry_run:
+                    held.enter_context(store.exclusive())
+                return _enter(store, folder, submission, result, floors, replace, dry_run)
+    except InputError as error:
+        raise InputError(*faults, *error.faults) from None
+
+
+def _enter(
+    store: Store,
+    folder: Path,
+    submission: Submission,
+    result: Result,
+    floors: Sequence[Result],
+    replace: bool,
+    dry_run: bool,
+) -> Result:
+    """Look at the store afresh, since another submission may have come in meanwhile."""
+    cards, stored = read_cards(folder), _stored(store)
+    submission = _merged(submission, cards, stored, replace)
+    placed = store.place(result, submission.version, replace)
+    if (
+        not placed.record.submitted or placed.record.card != result.record.card
+    ):  # an earlier run gave the same numbers
+        placed = store.place(result, submission.version, replace=True)
+    if dry_run:
+        return Result(placed.record, None, placed.scores)
+    added = [placed, *(store.place(floor, None) for floor in floors)]
+    with ExitStack() as staged:
+        stage_text(staged, folder / submission.file_name, submission.to_toml())
+        for each in added:
+            store.write(each, staged)
+        kept = [each for each in stored if each.path not in {new.path for new in added}]
+        Leaderboard(
+            store, [*kept, *added], cards | {(submission.name, submission.version): submission}
+        ).stage(staged)
+    return placed
+
+
+def _stored(store: Store) -> list[Result]:
+    return store.load() if store.paths() else []
+
+
+def _files_entry(submission: Submission, dataset: Dataset, source: Path) -> Predictions:
+    """The card's block for these files, with their checksum."""
+    blocks = [each for each in submission.predictions if each.dataset == dataset.name]
+    if len(blocks) != 1:
+        raise InputError(
+            f'The card needs one [[predictions]] block with dataset = "{dataset.name}" and the address '
+            "of the files."
+        )
+    if not blocks[0].sha256:
+        return blocks[0].model_copy(update={"sha256": checksum_of(source)})
+    if not matches(source, blocks[0].sha256):
+        raise InputError(
+            f"{source} has the checksum {checksum_of(source)}, not the card's. "
+            "Submit the files at the card's address, or empty its sha256."
+        )
+    return blocks[0]
+
+
+def _merged(
+    submission: Submission,
+    cards: Mapping[tuple[str, str], Submission],
+    stored: Sequence[Result],
+    replace: bool,
+) -> Submission:
+    """The card to store, with the predictions that it already has for other datasets. Refuses a clash."""
+    name, version = submission.name, submission.version
+    taken = {other for other, _ in cards} | {result.model for result in stored}
+    if clash := [other for other in taken if other != name and other.casefold() == name.casefold()]:
+        raise InputError(
+            f"The name '{name}' clashes with '{clash[0]}', which differs only in letter case. Choose another."
+        )
+    owners = {author for (other, _), card in cards.items() if other == name for author in card.authors}
+    if owners and not owners & set(submission.authors) and not replace:
+        raise InputError(
+            f"The name '{name}' clashes with an entry by {listing(sorted(owners))}. "
+            "Choose another, or give --replace if it is yours."
+        )
+    own = [each for each in submission.predictions if each.sha256]
+    if (earlier := cards.get((name, version))) is None:
+        return submission.model_copy(update={"predictions": tuple(own)})
+    changed = [key for key, value in earlier if key != "predictions" and value != getattr(submission, key)]
+    blocks = {each.dataset: each for each in earlier.predictions}
+    changed += ["predictions"] * any(blocks.get(each.dataset, each) != each for each in own)
+    if changed and not replace:
+        raise InputError(
+            f"{name}@{version} is already submitted, and the cards differ in {listing(changed)}. "
+            "Give a new version, or --replace."
+        )
+    on = {
+        result.signature
+        for result in stored
+        if (result.model, result.version) == (name, version) and result.record.submitted
+    }
+    if len(on) > 1 and set(changed) & set(submission.declared):
+        raise InputError(
+            f"{name}@{version} has results on several benchmarks that repeat its {listing(changed)}. "
+            "Give a new version."
+        )
+    return submission.model_copy(
+        update={"predictions": tuple((blocks | {each.dataset: each for each in own}).values())}
+    )
+
+
+def _undeclared(predictor: Any, submission: Submission) -> list[str]:
+    """A model's own card may know of inputs that the submitted one leaves out."""
+    if getattr(predictor, "takes_what_there_is", False):
+        return []
+    hidden = [name for name in predictor.card.inputs if name not in submission.inputs]
+    return (
+        [f"The model reads {listing(hidden)}, which the card's inputs leave out. Add it."] if hidden else []
+    )
