@@ -6,7 +6,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from drivegaze.datasets.truth import Piece, Truth, TruthSource
-from drivegaze.metrics.maps.compiled import kernel
+from drivegaze.metrics.maps.compiled import inner_subkernel, kernel
 
 _PIXELS_PER_PIECE = 1 << 20
 
@@ -91,7 +91,7 @@ def _render(
     return maps, points
 
 
-@kernel
+@inner_subkernel
 def _add_bell(line: np.ndarray, centre: int, weights: np.ndarray) -> tuple[int, int]:
     """Add the Gaussian to `line`, mirrored at its ends, and return the range that it touches."""
     start = centre - weights.size // 2
@@ -105,7 +105,7 @@ def _add_bell(line: np.ndarray, centre: int, weights: np.ndarray) -> tuple[int, 
     return max(start, 0), min(start + weights.size, line.size)
 
 
-@kernel
+@inner_subkernel
 def _add_outer(
     image: np.ndarray, down: np.ndarray, across: np.ndarray, top: int, bottom: int, left: int, right: int
 ) -> None:

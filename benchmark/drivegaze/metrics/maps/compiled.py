@@ -1,7 +1,7 @@
 """How the map kernels are compiled, and a logarithm that the compiler can vectorise."""
 
 import math
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,17 @@ from numba.extending import intrinsic
 
 EPSILON = 2.2204e-16
 
-kernel = njit(cache=True, nogil=True, error_model="numpy")
+_compile = partial(njit, error_model="numpy", no_cfunc_wrapper=True)
 # Lets sums be reordered across vector lanes. Nothing else about IEEE arithmetic is given up.
-vector_kernel = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})
+_REORDER = {"reassoc", "contract", "nsz"}
+
+kernel = _compile(cache=True, nogil=True)
+vector_kernel = _compile(cache=True, nogil=True, fastmath=_REORDER)
+# For kernels alone to call. They compile faster with no way in from Python, and are cached in their callers.
+subkernel = _compile(no_cpython_wrapper=True, fastmath=False)
+vector_subkernel = _compile(no_cpython_wrapper=True, fastmath=_REORDER)
+# For a subkernel that is called per pixel. It cannot allocate, and in return counts no references.
+inner_subkernel = _compile(no_cpython_wrapper=True, fastmath=False, _nrt=False)
 
 
 @cache
@@ -41,7 +49,7 @@ _ROOT_HALF = int(np.float64(math.sqrt(0.5)).view(np.int64))
 _LN2 = math.log(2)
 
 
-@njit(cache=True, error_model="numpy", fastmath={"contract"})
+@_compile(cache=True, fastmath={"contract"})
 def log(x: float) -> float:
     """Natural logarithm of a positive, normal float, within 1e-12. libm's is a call per pixel."""
     bits = _bits_of(x)

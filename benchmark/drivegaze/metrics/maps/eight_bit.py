@@ -2,20 +2,18 @@
 
 import numpy as np
 
-from drivegaze.metrics.maps.compiled import kernel, vector_kernel
-from drivegaze.metrics.maps.floats import score_points
+from drivegaze.metrics.maps.bins import BELOW, TIED
+from drivegaze.metrics.maps.compiled import kernel, subkernel, vector_subkernel
 from drivegaze.metrics.maps.formulas import (
     AUC_DENSITY,
-    BORJI_STEPS,
     SAUC_DENSITY,
     SIM,
     Moments,
-    borji_level,
     moments,
     score_density,
     truth_terms,
 )
-from drivegaze.metrics.maps.ranks import BELOW, TIED
+from drivegaze.metrics.maps.points import count_below_levels, score_points
 from drivegaze.metrics.maps.truth import Chance, Fixated
 
 _LEVELS = 256
@@ -44,18 +42,16 @@ def score_eight_bit(
 
     points = fixated.pixels[fixated.bounds[frame] : fixated.bounds[frame + 1]]
     if points.size:
-        below, below_level = np.zeros(_LEVELS + 1), np.zeros(BORJI_STEPS + 2)
-        for level in range(int(shape.lowest), int(shape.highest) + 1):
-            below[level + 1] = below[level] + counts[level]
-            for step in range(borji_level(np.float64(level), shape) + 1, below_level.size):
-                below_level[step] += counts[level]
+        below, below_level = np.zeros(_LEVELS), count_below_levels(_VALUES, counts, shape)
+        for level in range(1, _LEVELS):
+            below[level] = below[level - 1] + counts[level - 1]
         standings = np.empty((points.size, 2))
         for i, pixel in enumerate(points):
             standings[i, BELOW], standings[i, TIED] = below[image[pixel]], counts[image[pixel]]
         score_points(out, image, frame, standings, below_level, shape, fixated, chance)
 
 
-@kernel
+@subkernel
 def _count_pairs(image: np.ndarray, truth: np.ndarray) -> np.ndarray:
     """Count each (true level, predicted level), reading eight pixels at a time."""
     pairs = np.zeros(_LEVELS * _LEVELS, np.int32)
@@ -86,7 +82,7 @@ def _count_pairs(image: np.ndarray, truth: np.ndarray) -> np.ndarray:
     return pairs
 
 
-@vector_kernel
+@vector_subkernel
 def _marginals(pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, float]:
     """Pixels and true probability by predicted level, the same by true level, and the truth's sum."""
     counts, level_mass = np.zeros(_LEVELS), np.zeros(_LEVELS)
@@ -106,7 +102,7 @@ def _marginals(pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, n
     return counts, level_mass, true_counts, true_mass, total
 
 
-@vector_kernel
+@vector_subkernel
 def _overlap(pairs: np.ndarray, per_true_total: float, per_total: float) -> float:
     overlap = 0.0
     for true_level in range(_LEVELS):
@@ -117,7 +113,7 @@ def _overlap(pairs: np.ndarray, per_true_total: float, per_total: float) -> floa
     return overlap
 
 
-@kernel
+@subkernel
 def _moments(counts: np.ndarray) -> Moments:
     lowest, highest = float(_LEVELS), 0.0
     for level in range(_LEVELS):
@@ -126,7 +122,7 @@ def _moments(counts: np.ndarray) -> Moments:
     return moments(_VALUES, counts, lowest, highest)
 
 
-@kernel
+@subkernel
 def _baseline_by_level(image: np.ndarray, baseline: np.ndarray) -> np.ndarray:
     lanes = np.zeros(_LANES * _LEVELS)
     for i in range(baseline.size):
@@ -136,7 +132,7 @@ def _baseline_by_level(image: np.ndarray, baseline: np.ndarray) -> np.ndarray:
     return lanes[:_LEVELS]
 
 
-@kernel
+@subkernel
 def _auc(positives: np.ndarray, negatives: np.ndarray) -> float:
     area = below = 0.0
     for level in range(_LEVELS):

@@ -7,7 +7,8 @@ import numpy as np
 
 from drivegaze.metrics.catalog import MAP_KEYS, MAP_METRICS, Need
 from drivegaze.metrics.maps.eight_bit import score_eight_bit
-from drivegaze.metrics.maps.floats import FixedMap, score_changing, score_fixed, tabulate
+from drivegaze.metrics.maps.fixed import FixedMap, score_fixed, tabulate
+from drivegaze.metrics.maps.floats import score_changing
 from drivegaze.metrics.maps.inputs import Shape, read_values
 from drivegaze.metrics.maps.truth import Chance, TruthBatch, chance_at
 from drivegaze.metrics.protocols import Protocol
@@ -91,9 +92,7 @@ class MapScorer:
         with self._lock:
             table = self._tables.pop((identity, truth.shape), None)
             if table is None:
-                table = tabulate(
-                    *(part[0] for part in _keyed(image[None], values, truth.shape)), truth.chance
-                )
+                table = tabulate(read_values(image, truth.shape, values).ravel(), truth.chance)
                 while (
                     self._tables
                     and sum(old.values.size for old in self._tables.values()) > _MOST_TABULATED_PIXELS

@@ -7,7 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from drivegaze.errors import InputError
-from drivegaze.metrics.maps.compiled import EPSILON, keep_scratch_memory, kernel, vector_kernel
+from drivegaze.metrics.maps.compiled import (
+    EPSILON,
+    keep_scratch_memory,
+    kernel,
+    subkernel,
+    vector_subkernel,
+)
 from drivegaze.metrics.maps.formulas import truth_terms
 from drivegaze.metrics.maps.inputs import Shape, in_safe_range, read_values
 
@@ -18,7 +24,8 @@ class Chance(NamedTuple):
     baseline: np.ndarray
     baseline_logs: np.ndarray
     pool_pixels: np.ndarray
-    pool_shares: np.ndarray
+    pool_repeats: np.ndarray
+    pool_size: int
 
 
 def chance_at(shape: Shape, baseline: np.ndarray | None, pool: np.ndarray | None) -> Chance:
@@ -29,11 +36,16 @@ def chance_at(shape: Shape, baseline: np.ndarray | None, pool: np.ndarray | None
         if not density.any():
             raise InputError("The baseline is zero everywhere. Give the mean training map.")
         density /= density.sum()
-    pixels = shares = np.empty(0)
+    pixels = repeats = np.empty(0, np.intp)
     if pool is not None:
         pixels, repeats = np.unique(_pixels_inside(pool * shape[::-1], shape)[0], return_counts=True)
-        shares = repeats / max(repeats.sum(), 1)
-    return Chance(density, np.log(density + EPSILON), pixels.astype(np.uint32), shares)
+    return Chance(
+        density,
+        np.log(density + EPSILON),
+        pixels.astype(np.uint32),
+        repeats.astype(np.int32),
+        int(repeats.sum()),
+    )
 
 
 class Support(NamedTuple):
@@ -85,18 +97,14 @@ class TruthBatch:
 
     @cached_property
     def fixated(self) -> Fixated:
-        frames, size = self.flat.shape
-        baseline_log = np.full(frames, np.nan)
+        frames = len(self.flat)
         if self.fixations is None:
-            return Fixated(np.zeros(frames + 1, np.int64), np.empty(0, np.uint32), np.empty(0), baseline_log)
+            return Fixated(
+                np.zeros(frames + 1, np.int64), np.empty(0, np.uint32), np.empty(0), np.empty(frames)
+            )
         pixels, inside = _pixels_inside(self.fixations[:, 1:], self.shape)
-        owners = self.fixations[inside, 0].astype(np.int64)
-        if self.chance.baseline.size:
-            counts = np.bincount(owners, minlength=frames)
-            baseline_log = np.bincount(owners, self.chance.baseline_logs[pixels], frames) / counts.clip(1)
-        distinct, repeats = np.unique(owners * size + pixels, return_counts=True)
-        bounds = np.searchsorted(distinct, np.arange(frames + 1) * size)
-        return Fixated(bounds, (distinct % size).astype(np.uint32), repeats.astype(np.float64), baseline_log)
+        places = np.sort((self.fixations[:, 0][inside].astype(np.int64) << 32) + pixels)
+        return _merge_repeats(places, frames, self.chance.baseline_logs)
 
 
 def _pixels_inside(points: np.ndarray, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
@@ -104,6 +112,25 @@ def _pixels_inside(points: np.ndarray, shape: Shape) -> tuple[np.ndarray, np.nda
     x, y = points.T
     inside = (x >= 0) & (x < shape[1]) & (y >= 0) & (y < shape[0])
     return y[inside].astype(np.int64) * shape[1] + x[inside].astype(np.int64), inside
+
+
+@kernel
+def _merge_repeats(places: np.ndarray, frames: int, baseline_logs: np.ndarray) -> Fixated:
+    """`places` is sorted, with each fixation's frame in the high half and its pixel in the low."""
+    bounds, baseline_log = np.empty(frames + 1, np.int64), np.empty(frames)
+    pixels, repeats = np.empty(places.size, np.uint32), np.empty(places.size)
+    bounds[0] = found = i = 0
+    for frame in range(frames):
+        first, total = i, 0.0
+        while i < places.size and places[i] >> 32 == frame:
+            if i == first or places[i] != places[i - 1]:
+                pixels[found], repeats[found] = places[i] & 0xFFFFFFFF, 0
+                found += 1
+            repeats[found - 1] += 1
+            total += baseline_logs[pixels[found - 1]] if baseline_logs.size else np.nan
+            i += 1
+        bounds[frame + 1], baseline_log[frame] = found, total / (i - first)
+    return Fixated(bounds, pixels[:found], repeats[:found], baseline_log)
 
 
 _BLOCK = 64
@@ -126,7 +153,7 @@ def _find_support(maps: np.ndarray, blank: np.ndarray, baseline_logs: np.ndarray
     return Support(bounds, pixels, mass, self_log, variation, baseline_log)
 
 
-@kernel
+@subkernel
 def _count_blocks(image: np.ndarray, occupied: np.ndarray) -> int:
     """Count the pixels above zero, block by block, so that empty blocks can be skipped."""
     total, whole = 0, image.size // _BLOCK
@@ -142,7 +169,7 @@ def _count_blocks(image: np.ndarray, occupied: np.ndarray) -> int:
     return total
 
 
-@kernel
+@subkernel
 def _collect(image: np.ndarray, occupied: np.ndarray, pixels: np.ndarray, mass: np.ndarray) -> None:
     found = np.uint64(0)
     for block in range(occupied.size):
@@ -157,7 +184,7 @@ def _collect(image: np.ndarray, occupied: np.ndarray, pixels: np.ndarray, mass: 
                 found += np.uint64(image[i] > 0)
 
 
-@vector_kernel
+@vector_subkernel
 def _normalise(mass: np.ndarray, pixels: np.ndarray, baseline_logs: np.ndarray) -> float:
     """Scale `mass` to sum to 1, and return its mean of the baseline's logarithm."""
     total = baseline_log = 0.0

@@ -1,11 +1,11 @@
 """From texts to scores: choose each part's wording, tokenize it, and run the metrics."""
 
-import os
 from collections.abc import Hashable, Iterable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 
 import numpy as np
 
+from drivegaze.cores import usable_cores
 from drivegaze.errors import choose, listing
 from drivegaze.metrics.text.answers import PARTS, SENTENCE_PARTS, Text, layout_of
 from drivegaze.metrics.text.inputs import Items, checked_items
@@ -62,7 +62,7 @@ def score_parts(
     }
     tokenizer = Tokenizer()
     scores = {}
-    with ThreadPoolExecutor(_usable_cores()) as threads:
+    with ThreadPoolExecutor(usable_cores()) as threads:
         for part in ("all", *layout) if wanted is None else wanted:
             if reason := _why_no_part(items, part, layout, rules):
                 scores[part] = TextScores(tallies, dict.fromkeys(METRICS, reason))
@@ -123,7 +123,3 @@ def _why_no_cider(items: Items) -> str | None:
         return None
     which = "there is only one" if len(items.groups) == 1 else f"these groups have only one: {listing(alone)}"
     return f"CIDEr weighs words by how few items use them, which takes at least two items, and {which}."
-
-
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

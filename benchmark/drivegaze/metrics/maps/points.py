@@ -1,0 +1,112 @@
+"""The default protocol's metrics at fixations."""
+
+import numpy as np
+
+from drivegaze.metrics.maps.bins import BELOW, TIED, sort_together
+from drivegaze.metrics.maps.compiled import kernel, subkernel
+from drivegaze.metrics.maps.formulas import (
+    AUC,
+    AUC_BORJI,
+    AUC_JUDD,
+    IG,
+    LN2,
+    NSS,
+    SAUC,
+    Moments,
+    log_probability,
+)
+from drivegaze.metrics.maps.truth import Chance, Fixated
+
+BORJI_STEPS = 10
+
+
+@subkernel
+def score_points(
+    out: np.ndarray,
+    image: np.ndarray,
+    frame: int,
+    standings: np.ndarray,
+    below_level: np.ndarray,
+    shape: Moments,
+    fixated: Fixated,
+    chance: Chance,
+) -> None:
+    """Fill the point metrics of one frame, given where its distinct fixated pixels stand in the map.
+
+    `below_level[k]` counts the pixels under Borji level k, for k from 0 to one past the top.
+    """
+    start, end = fixated.bounds[frame], fixated.bounds[frame + 1]
+    pixels, repeats, in_pool = (
+        fixated.pixels[start:end],
+        fixated.repeats[start:end],
+        take(image, chance.pool_pixels),
+    )
+    count = height = cross_log = rank = level_rank = pool_rank = 0.0
+    for i in range(pixels.size):
+        value = np.float64(image[pixels[i]])
+        level = borji_level(value, shape)
+        count += repeats[i]
+        height += repeats[i] * (value - shape.lowest)
+        cross_log += repeats[i] * log_probability(value, shape)
+        rank += repeats[i] * (standings[i, BELOW] + standings[i, TIED] / 2)
+        level_rank += repeats[i] * (below_level[level] + below_level[level + 1]) / 2
+        pool_rank += repeats[i] * _halves_outranked(image[pixels[i]], in_pool, chance.pool_repeats)
+    out[NSS] = (height / count - shape.mean) * shape.per_deviation
+    out[AUC] = rank / count / shape.pixels
+    out[AUC_JUDD] = _judd(repeats, standings, count, shape.pixels)
+    out[AUC_BORJI] = level_rank / count / shape.pixels
+    out[SAUC] = pool_rank / count / (2 * chance.pool_size) if in_pool.size else np.nan
+    out[IG] = (cross_log / count - fixated.baseline_log[frame]) / LN2
+
+
+@subkernel
+def take(values: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+    taken = np.empty(pixels.size, values.dtype)
+    for i in range(pixels.size):
+        taken[i] = values[pixels[i]]
+    return taken
+
+
+@kernel
+def count_below_levels(values: np.ndarray, counts: np.ndarray, shape: Moments) -> np.ndarray:
+    """`below_level`, from how many pixels have each value."""
+    below_level = np.zeros(BORJI_STEPS + 2)
+    for i in range(values.size):
+        if counts[i]:
+            below_level[borji_level(values[i], shape) + 1] += counts[i]
+    for level in range(1, below_level.size):
+        below_level[level] += below_level[level - 1]
+    return below_level
+
+
+@subkernel
+def borji_level(value: float, shape: Moments) -> int:
+    span = shape.highest - shape.lowest
+    return int(BORJI_STEPS * (np.float64(value) - shape.lowest) / span) if span else 0
+
+
+@subkernel
+def _halves_outranked(value: float, others: np.ndarray, repeats: np.ndarray) -> int:
+    halves = np.int32(0)  # 32 bits throughout, for twice the vector lanes
+    for i in range(others.size):
+        repeat, zero = repeats[i], np.int32(0)
+        halves = np.int32(
+            halves + (repeat if others[i] < value else zero) + (repeat if others[i] <= value else zero)
+        )
+    return int(halves)
+
+
+@subkernel
+def _judd(repeats: np.ndarray, standings: np.ndarray, count: float, pixels: float) -> float:
+    at_least, weights = np.empty(repeats.size, np.int64), np.empty(repeats.size)
+    for i in range(repeats.size):
+        at_least[i], weights[i] = pixels - standings[i, BELOW], repeats[i]
+    sort_together(at_least, weights)
+    area = hits = last_hit_rate = last_alarm_rate = 0.0
+    for i in range(repeats.size):
+        hits += weights[i]
+        if i + 1 == repeats.size or at_least[i + 1] != at_least[i]:
+            alarm_rate = (at_least[i] - (i + 1)) / (pixels - repeats.size)
+            area += (alarm_rate - last_alarm_rate) * (hits / count + last_hit_rate) / 2
+            last_hit_rate, last_alarm_rate = hits / count, alarm_rate
+    return area + 1 - last_alarm_rate
