@@ -51,6 +51,9 @@ def run(
     weights: o.Weights = None,
     device: o.Device = None,
     options: o.ModelOptions = None,
+    save: Annotated[
+        Path | None, Option(help="Also keep the predictions, without loss, in this new folder.")
+    ] = None,
     seed: o.Seed = 0,
     name: o.ModelName = None,
     values: o.Values = None,
@@ -69,6 +72,7 @@ def run(
         protocols,
         as_json,
         options=o.model_options(options, weights, device),
+        save=save,
         values=values,
         workers=workers,
         **storing,

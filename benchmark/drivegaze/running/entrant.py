@@ -19,6 +19,7 @@ from drivegaze.running.clips import DeclaredInputs, VideoInputs
 from drivegaze.running.dependencies import Dependencies
 from drivegaze.running.faults import Fault
 from drivegaze.running.files import PredictionFiles, Stored
+from drivegaze.running.keeping import Keeper
 
 MOST_FAULTS = 2_000  # of a model that is being run; files are cheap enough to check to the end
 _MOST_STACKED_PIXELS = 1 << 22
@@ -58,6 +59,7 @@ class Entrant:
     texts: dict[int, Text] = field(default_factory=dict)  # by row
     faults: list[Fault] = field(default_factory=list)
     stopped: str = ""
+    keeper: Keeper | None = None
     largest_map: int = 0
 
     @property
@@ -127,6 +129,8 @@ class Entrant:
             self.card = self.card.model_copy(update={"outputs": given})
         if text is not None:
             self.texts[row] = _checked_text(text)
+        if image is not None and self.keeper and not isinstance(output, Stored):
+            self.keeper.keep_map(row, as_map(image, "The prediction"))
         if image is not None and self.sheets:
             if isinstance(output, Stored) or (isinstance(output, Prediction) and output.fixed):
                 stretches.append(Stretch(row, row + 1, output))

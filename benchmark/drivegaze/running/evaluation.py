@@ -5,21 +5,23 @@ from contextlib import ExitStack, contextmanager
 from importlib.metadata import version as installed_version
 from pathlib import Path
 from typing import Any, TypeVar
+from uuid import uuid4
 
 from drivegaze.cards import checked_name
 from drivegaze.cores import usable_cores
 from drivegaze.datasets.base import Dataset
-from drivegaze.digests import digest
+from drivegaze.digests import digest, stamp
 from drivegaze.errors import InputError, counted
 from drivegaze.metrics.protocols import find_protocol
 from drivegaze.progress import log, track
 from drivegaze.registry import open_dataset
 from drivegaze.results.result import Names, Result, split_names
-from drivegaze.results.store import Store
+from drivegaze.results.store import Store, slug
 from drivegaze.running.benchmark import Benchmark, benchmarks
 from drivegaze.running.entering import enter, fit, mismatches, text_floors, useless_outputs
 from drivegaze.running.entrant import Entrant
 from drivegaze.running.faults import report
+from drivegaze.running.keeping import Keeper
 from drivegaze.running.pipeline import Pipeline
 from drivegaze.running.provenance import provenance_of, published_options
 from drivegaze.running.saved_work import SavedWork, work_folder
@@ -52,6 +54,7 @@ def evaluate_all(
     seed: int = 0,
     options: Mapping[str, Any] | None = None,
     workers: int | None = None,
+    save: str | Path | None = None,
 ) -> list[Result]:
     """Score several models under several protocols, reading the truth once. Results come model by model.
 
@@ -66,6 +69,7 @@ def evaluate_all(
         shift: For files, what to add to a file's number to get its frame.
         options: For the models given by name.
         workers: Threads that score; by default one per core.
+        save: A new folder to keep the predictions in, with a folder per model if there are several.
 
     Raises:
         InputError: With every fault found. Nothing is stored.
@@ -79,6 +83,8 @@ def evaluate_all(
     run = Run(
         predictors, dataset, protocols, {"name": name, "values": values}, shift, seed, options or {}, workers
     )
+    if save is not None:
+        run.keep_predictions(Path(save))
     with run.scoring(store) as (scored, floors):
         if store is None:
             return [
@@ -117,6 +123,14 @@ class Run:
         )
         if faults := faults + mismatches(self.entrants, self.dataset):
             raise InputError(*faults)
+
+    def keep_predictions(self, folder: Path) -> None:
+        for entrant in self.entrants:
+            own = folder / slug(entrant.card.name) if len(self.entrants) > 1 else folder
+            owner = digest(entrant.identity or uuid4(), self.dataset, self.dataset.subset_rule)
+            entrant.keeper = Keeper(own, self.dataset, owner)
+            # Saved work counts only while the predictions that go with it are there.
+            entrant.identity = entrant.identity and digest(entrant.identity, stamp(entrant.keeper.marker))
 
     @contextmanager
     def scoring(self, store: Store | None) -> Iterator[tuple[list[Result], list[Result]]]:
@@ -190,6 +204,9 @@ class Run:
                 faults.append(f"{entrant.card.name} was stopped early, as {entrant.stopped}.")
         if faults:
             raise InputError(*dict.fromkeys(faults))
+        for entrant in entrants:
+            if entrant.keeper:
+                entrant.keeper.keep_texts(entrant.texts)
         summer = Summer(dataset, pipeline.blank)
         results = [
             summer.result(
