@@ -4,7 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
-Input = Literal["video", "telemetry", "task", "route", "question"]
+Layer = Literal["video", "flow", "segmentation"]  # the inputs that are a picture per frame
+Input = Literal[Layer, "telemetry", "task", "route", "question"]
 Output = Literal["map", "text"]
 Values = Literal["density", "log", "scores"]
 Regime = Literal["full", "few-shot", "in-context", "zero-shot", "prior", "undeclared"]
@@ -41,6 +42,7 @@ class ModelCard(Strict):
     Attributes:
         inputs: All that its clips may hold. Leaderboards show it.
         frames: The frames in a clip, ending with the one that is scored.
+        spacing: The seconds between those frames, as near as the video allows. At 0 they are consecutive.
         outputs: What every prediction holds. If empty, the first prediction decides.
         values: How to read its maps.
         training_data: Dataset names, each optionally with a split: "bdda" or "bdda/train".
@@ -52,6 +54,7 @@ class ModelCard(Strict):
     summary: str = ""
     inputs: tuple[Input, ...] = ()
     frames: int = Field(default=1, ge=1, le=1024)
+    spacing: float = Field(default=0, ge=0, le=10)
     outputs: tuple[Output, ...] = ()
     values: Values = "density"
     regime: Regime = "undeclared"

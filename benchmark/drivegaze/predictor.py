@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
-from drivegaze.cards import ModelCard
+from drivegaze.cards import Layer, ModelCard
 from drivegaze.media.arrays import as_map
 
 Text = str | Mapping[str, str]  # a whole answer, or its "what" and "why"
@@ -28,16 +28,28 @@ class Task(NamedTuple):
     intersection_distance: float | None  # metres; None too where the dataset has no speed
 
 
+class Route(NamedTuple):
+    """Where the car is on a map of the streets around its drive."""
+
+    map: np.ndarray  # (height, width) grey bytes, north up
+    x: float  # pixels from the left
+    y: float  # pixels from the top
+
+
 class ClipSource(Protocol):
     """The inputs of one video, less those that the model's card does not declare."""
 
     video_id: str
 
     def shape(self) -> tuple[int, int]: ...
+    def rate(self) -> float | None: ...
     def history(self, frame: int) -> list[int]: ...
     def image(self, frame: int) -> np.ndarray: ...
+    def fetch(self, layer: Layer, frame: int) -> Callable[[], np.ndarray]: ...
     def telemetry(self, frame: int) -> Telemetry: ...
     def task(self, frame: int) -> Task: ...
+    def approach(self, frame: int) -> Task: ...
+    def route(self, frame: int) -> Route: ...
     def question(self, frame: int) -> str: ...
 
 
@@ -60,6 +72,11 @@ class Clip:
         return self._source.shape()
 
     @property
+    def rate(self) -> float | None:
+        """This video's frames per second, if the dataset knows."""
+        return self._source.rate()
+
+    @property
     def history(self) -> list["Clip"]:
         """The `card.frames` frames up to this one, oldest first. If too few, the earliest repeats."""
         return [Clip(self._source, frame) for frame in self._source.history(self.frame)]
@@ -74,6 +91,14 @@ class Clip:
         """The images of `history`, as (frames, height, width, 3)."""
         return np.stack([self._source.image(frame) for frame in self._source.history(self.frame)])
 
+    def fetch(self, layer: Layer = "video") -> Callable[[], np.ndarray]:
+        """For a model that decodes in threads of its own: fetch frames in order, and call the results there.
+
+        Each gives (height, width, channels), not to be written to: RGB bytes for "video" and for
+        colour-coded "flow", and 19 class scores for "segmentation".
+        """
+        return self._source.fetch(layer, self.frame)
+
     @property
     def telemetry(self) -> Telemetry:
         return self._source.telemetry(self.frame)
@@ -81,6 +106,18 @@ class Clip:
     @property
     def task(self) -> Task:
         return self._source.task(self.frame)
+
+    @property
+    def approach(self) -> Task:
+        """`task`, for the first intersection after the clip's first frame, even if it has just been passed.
+
+        The distance is a straight line between GPS positions, where the dataset has them.
+        """
+        return self._source.approach(self.frame)
+
+    @property
+    def route(self) -> Route:
+        return self._source.route(self.frame)
 
     @property
     def question(self) -> str:

@@ -8,6 +8,7 @@ import sys
 import traceback
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from types import ModuleType
@@ -25,10 +26,31 @@ SPLITS = {"train": "train", "training": "train", "val": "val", "validation": "va
 
 @dataclass(frozen=True)
 class ModelEntry:
-    """What a `drivegaze.models` entry point names: a card, and the "module:name" that builds the model."""
+    """What a `drivegaze.models` entry point names: a card, and the "module:name" that builds the model.
+
+    Attributes:
+        trainer: The "module:name" that `train` calls, if the model can be trained.
+        arguments: What the factory and the trainer are given first, so that models can share them.
+        extra: The extra of drivegaze that installs what they import.
+    """
 
     card: ModelCard
     factory: str
+    trainer: str = ""
+    arguments: tuple[str, ...] = ()
+    extra: str = ""
+
+    def resolve(self, reference: str) -> Callable[..., Any]:
+        """Import the factory or the trainer."""
+        try:
+            return partial(pkgutil.resolve_name(reference), *self.arguments)
+        except ModuleNotFoundError as error:
+            if not self.extra:
+                raise
+            raise InputError(
+                f"{self.card.name} needs the package {error.name}, which is not installed. "
+                f"Run: pip install 'drivegaze[{self.extra}]'"
+            ) from error
 
 
 @dataclass(frozen=True)
@@ -93,7 +115,7 @@ def load_model(name: str, **options: Any) -> "Predictor":
     try:
         target, default_name = _find_model(name)
         if isinstance(target, ModelEntry):
-            factory = pkgutil.resolve_name(target.factory)
+            factory = target.resolve(target.factory)
             model = factory(**_accepted(factory, options, f"model '{name}'"))
             model.card = getattr(model, "card", target.card)
         elif inspect.isclass(target):
@@ -107,6 +129,20 @@ def load_model(name: str, **options: Any) -> "Predictor":
     except (Exception, SystemExit) as error:
         raise InputError(f"The model '{name}' could not be loaded: {describe(error)}") from error
     return FunctionPredictor(model, default_name) if _is_function(model, name) else model
+
+
+def train(name: str, dataset: "Dataset | str", output: str | Path, **settings: Any) -> dict[str, Any]:
+    """Train a registered model, write its checkpoint to `output`, and return an account of the training.
+
+    `dataset` is an opened split, or the name of a dataset that needs no paths. The settings are the
+    trainer's own, such as `validation`, `epochs` and `seed`.
+    """
+    points = registered("models")
+    entry = points[choose(name, points, "model")].load()
+    if not getattr(entry, "trainer", ""):
+        raise InputError(f"{name} has no trainer. A prior needs none: `drivegaze run` fits it as it starts.")
+    opened = open_dataset(dataset, split="train") if isinstance(dataset, str) else dataset
+    return entry.resolve(entry.trainer)(opened, Path(output).expanduser(), **settings)
 
 
 def as_predictor(model: Any) -> "Predictor":

@@ -11,7 +11,7 @@ from torch.testing import assert_close
 from drivegaze.errors import InputError
 from drivegaze_baselines.gaze.acceleration import accelerated
 from drivegaze_baselines.gaze.catalog import build_network
-from drivegaze_baselines.gaze.checkpoints import load_network, read_notes, save_network, seeded_network
+from drivegaze_baselines.gaze.checkpoints import load_network, load_with_notes, save_network, seeded_network
 from drivegaze_baselines.gaze.checkpoints.formats import read_checkpoint
 from drivegaze_baselines.gaze.checkpoints.seeded import uniform
 
@@ -43,10 +43,10 @@ def test_seeded_numbers_depend_on_name_and_seed_alone():
 def test_our_checkpoint_restores_the_architecture_weights_and_notes(path):
     saved = build_network("scout", width=12, depths=(1, 1, 1, 1), fused=(2,))
     save_network(saved, path, {"trained_on": "demo"})
-    loaded = load_network("SCOUT", path)
+    loaded, notes = load_with_notes("SCOUT", path)
     assert_close(loaded.state_dict(), saved.state_dict(), atol=0, rtol=0)
     assert not loaded.training
-    assert read_notes(path) == {"trained_on": "demo"}
+    assert notes == {"trained_on": "demo"}
     assert "holds weights for scout, not vinet" in refusal("vinet", path)
 
 

@@ -8,11 +8,22 @@ from scipy.ndimage import gaussian_filter
 from torch.testing import assert_close
 
 from drivegaze_baselines.gaze import losses, processing
+from drivegaze_baselines.gaze.entries import CARDS
+from drivegaze_baselines.gaze.models.opening import MODELS, open_model
+from drivegaze_baselines.gaze.models.stills import DeepGazeModel
+from drivegaze_baselines.gaze.networks.base import GazeNetwork
 from drivegaze_baselines.gaze.networks.layers import theano_upsample
 
 
 def flat_frame(colour, height, width):
     return torch.tensor(colour, dtype=torch.uint8).view(1, 3, 1, 1).repeat(1, 1, height, width)
+
+
+def input_of(name, colour, height, width):
+    network = GazeNetwork()
+    network.options, network.frames = {}, 16
+    model = MODELS[name](network, CARDS[name])
+    return model.packed([model.picture([np.full((height, width, 3), colour, np.uint8)])])[:, 0]
 
 
 def row(*values):
@@ -25,10 +36,10 @@ def test_theano_upsampling_starts_on_the_first_sample_and_holds_the_last():
 
 
 def test_mlnet_sees_a_wide_frame_between_black_bars_as_bgr_less_its_means():
-    pictures = processing.mlnet_input(flat_frame((200, 100, 0), 90, 160))
-    assert pictures.shape == (1, 3, 480, 640)
+    pictures = input_of("mlnet", (200, 100, 0), 90, 160)
+    assert pictures.shape == (3, 480, 640)
     black, colour = [-103.939, -116.779, -123.68], [-103.939, -16.779, 76.32]
-    assert_close(pictures[0, :, [59, 60, 419, 420], 0].T, torch.tensor([black, colour, colour, black]))
+    assert_close(pictures[:, [59, 60, 419, 420], 0].T, torch.tensor([black, colour, colour, black]))
 
 
 def test_a_tall_frame_gets_its_odd_column_of_padding_on_the_right():
@@ -41,17 +52,38 @@ def test_mlnet_output_crops_the_bars_away_before_it_scales():
 
 
 @pytest.mark.parametrize(
-    ("prepare", "size", "red"),
+    ("name", "size", "red"),
     [
-        (processing.cdnn_input, (192, 320), 0.2),
-        (processing.bddanet_input, (576, 1024), 51),
-        (processing.mlnet_port_input, (240, 320), (0.2 - 0.485) / 0.229),
-        (processing.vinet_input, (224, 384), (0.2 - 0.485) / 0.229),
-        (processing.scout_input, (224, 224), (0.2 - 0.485) / 0.229),
+        ("cdnn", (192, 320), 0.2),
+        ("bddanet", (576, 1024), 51),
+        ("deepgaze1", (576, 1024), 51),
+        ("mlnet-port", (240, 320), (0.2 - 0.485) / 0.229),
+        ("vinet", (224, 384), (0.2 - 0.485) / 0.229),
+        ("scout", (224, 224), (0.2 - 0.485) / 0.229),
     ],
 )
-def test_inputs_have_the_authors_size_and_scale(prepare, size, red):
-    assert_close(prepare(flat_frame((51, 0, 0), 30, 40))[0, 0], torch.full(size, float(red)))
+def test_inputs_have_the_authors_size_and_scale(name, size, red):
+    assert_close(input_of(name, (51, 0, 0), 30, 40)[0], torch.full(size, float(red)))
+
+
+def test_dreyevenet_centres_colour_and_flow_as_bgr_and_leaves_the_segmentation():
+    model = open_model("dreyevenet", None, size=[32, 32])
+    model.network.template = torch.tensor([10.0, 20, 30]).view(3, 1, 1)
+    flow = np.zeros((32, 32, 3), np.uint8)
+    flow[:16, :, 0] = 8
+    picture = model.picture([np.full((9, 9, 3), 50, np.uint8), flow, np.full((5, 5, 19), 0.5, np.float32)])
+    assert_close(model.packed([picture])[:7, 0, 0, 0], torch.tensor([20, 30, 40, 0, 0, 4, 0.5]))
+
+
+def test_mlnets_target_is_letterboxed_like_the_frame_whatever_the_shape_of_the_truth():
+    target = open_model("mlnet", None, width=8).target(torch.ones(9, 9), np.empty((0, 2)), (90, 160))
+    assert target[:, 0].round().tolist() == [0] * 7 + [1] * 45 + [0] * 8
+
+
+def test_deepgazes_target_counts_the_fixations():
+    model = DeepGazeModel(GazeNetwork(), CARDS["deepgaze2e"], [64, 128])
+    target = model.target(torch.ones(32, 32), np.array([[10.0, 3], [10, 3], [99, 3]]), (32, 32))
+    assert (target[6, 40], target.sum()) == (2, 2)
 
 
 def test_antialiased_resizing_is_within_one_level_of_pillow():

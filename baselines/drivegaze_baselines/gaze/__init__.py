@@ -1,1 +1,1 @@
-"""Published gaze models. Importing this package, or `sources`, does not import torch."""
+"""Published gaze models. Importing this package, `entries` or `sources`, does not import torch."""

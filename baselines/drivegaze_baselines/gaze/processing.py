@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from drivegaze_baselines.gaze.networks.base import Size, size_of
 from drivegaze_baselines.gaze.networks.finalizers import log_normalised
-from drivegaze_baselines.gaze.networks.layers import blur, gaussian_kernel, imagenet_scaled, per_channel
+from drivegaze_baselines.gaze.networks.layers import blur, gaussian_kernel
 
 VGG_BGR_MEAN = (103.939, 116.779, 123.68)
 
@@ -24,37 +24,13 @@ def resized_maps(maps: Tensor, size: Size) -> Tensor:
     return resized(maps[:, None], size)[:, 0]
 
 
-def letterboxed(frames: Tensor, size: Size) -> Tensor:
-    """Fit into `size` at the same aspect ratio, centred on black."""
-    (height, width), (rows, columns) = size_of(frames), size
-    fitted = min(rows, height * columns // width), min(columns, width * rows // height)
+def letterboxed(frames: Tensor, size: Size, aspect: Size | None = None, antialias: bool = False) -> Tensor:
+    """Fit into `size`, centred on black, at the proportions of `aspect` or else their own."""
+    (height, width), (rows, columns) = aspect or size_of(frames), size
+    fitted = max(min(rows, height * columns // width), 1), max(min(columns, width * rows // height), 1)
     below, right = rows - fitted[0], columns - fitted[1]
     margins = (right // 2, right - right // 2, below // 2, below - below // 2)
-    return functional.pad(resized(frames, fitted), margins)
-
-
-def mlnet_input(frames: Tensor, size: Size = (480, 640)) -> Tensor:
-    return letterboxed(frames, size).flip(1) - per_channel(VGG_BGR_MEAN, frames)
-
-
-def mlnet_port_input(frames: Tensor, size: Size = (240, 320)) -> Tensor:
-    return imagenet_scaled(letterboxed(frames, size))
-
-
-def cdnn_input(frames: Tensor, size: Size = (192, 320)) -> Tensor:
-    return resized(frames, size, "bicubic") / 255
-
-
-def vinet_input(frames: Tensor, size: Size = (224, 384)) -> Tensor:
-    return imagenet_scaled(resized(frames, size, antialias=True))
-
-
-def scout_input(frames: Tensor, size: Size = (224, 224)) -> Tensor:
-    return vinet_input(frames, size)
-
-
-def bddanet_input(frames: Tensor, size: Size = (576, 1024)) -> Tensor:
-    return resized(frames, size).float()
+    return functional.pad(resized(frames, fitted, antialias=antialias), margins)
 
 
 def deepgaze_center_bias(template: Tensor, size: Size) -> Tensor:

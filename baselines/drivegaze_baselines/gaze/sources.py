@@ -10,13 +10,17 @@ from drivegaze.progress import log
 
 @dataclass(frozen=True)
 class Source:
-    """A released file. `direct` says that `url` is the file itself, not a page about it."""
+    """A released file. `direct` says that `url` is the file itself, not a page about it.
+
+    `trained_on` is left empty unless the authors say what that very file was trained on.
+    """
 
     filename: str
     url: str
-    trained_on: str
+    trained_on: str = ""
     direct: bool = False
     directions: str = "Download it"
+    flag: str = "--weights"
     sha256: str | None = None  # no author publishes one
 
     @property
@@ -30,44 +34,46 @@ _DRIVE = "https://drive.google.com"
 _SCOUT = f"{_DRIVE}/drive/folders/1UppdZDj1q5bXidxqdlkDXPABHYzhlZ2s"
 
 CENTER_BIAS = Source(
-    "centerbias_mit1003.npy", f"{_DEEPGAZE}/v1.0.0/centerbias_mit1003.npy", "MIT1003", direct=True
+    "centerbias_mit1003.npy",
+    f"{_DEEPGAZE}/v1.0.0/centerbias_mit1003.npy",
+    direct=True,
+    flag="--option template=FILE",
 )
 
 SOURCES: dict[str, Source | None] = {
-    "deepgaze1": Source("deepgaze1.pth", f"{_DEEPGAZE}/v1.01/deepgaze1.pth", "MIT1003", direct=True),
-    "deepgaze2e": Source("deepgaze2e.pth", f"{_DEEPGAZE}/v1.0.0/deepgaze2e.pth", "MIT1003", direct=True),
+    "deepgaze1": Source("deepgaze1.pth", f"{_DEEPGAZE}/v1.01/deepgaze1.pth", "mit1003", direct=True),
+    "deepgaze2e": Source("deepgaze2e.pth", f"{_DEEPGAZE}/v1.0.0/deepgaze2e.pth", "mit1003", direct=True),
     "mlnet": Source(
         "mlnet_salicon_weights.pkl",
         f"{_DRIVE}/file/d/0B3ZguV08iwjsOGFEWlRfZkVqaWs/view?resourcekey=0-qNclY0CYQk2R8xaS2HuAaA",
-        "SALICON",
+        "salicon",
     ),
-    "mlnet-port": Source("mlnet_port.pt", f"{_DRIVE}/uc?id=1vhA5Uc547nZL0rI9IsHWEbhx2j-oSnrn", "SALICON"),
+    "mlnet-port": Source("mlnet_port.pt", f"{_DRIVE}/uc?id=1vhA5Uc547nZL0rI9IsHWEbhx2j-oSnrn"),
     "cdnn": Source(
         "model_best_traffic_net.tar",
         "https://github.com/taodeng/CDNN-traffic-saliency",
-        "TrafficGaze",
         directions="Take the file of that name, without unpacking it, out of ckpts/cdnn",
     ),
     "vinet": Source(
         "ViNet_DHF1K.pt",
         "https://iiitaphyd-my.sharepoint.com/:u:/g/personal/samyak_j_research_iiit_ac_in/"
         "EXYq5WiSbh9Kq9R_n-Gr3yABRyKPSkxM7ROLg-zPDXV_qA?e=5AL7UU",
-        "DHF1K",
+        "dhf1k",
         directions="Take the file of that name out of the download",
     ),
-    "scout": Source("scout.pt", _SCOUT, "DR(eye)VE or BDD-A", directions="Choose a SCOUT checkpoint"),
+    "scout": Source("scout.pt", _SCOUT, directions="Choose a SCOUT checkpoint"),
     "scout-notask": None,
-    "scout-plus": Source(
-        "scout_plus.pt", _SCOUT, "DR(eye)VE or BDD-A", directions="Choose a SCOUT+ checkpoint"
-    ),
+    "scout-plus": Source("scout_plus.pt", _SCOUT, directions="Choose a SCOUT+ checkpoint"),
     "bddanet": Source(
         "model_for_inference",
         f"{_DRIVE}/file/d/1q_CgyX73wrYTAsZjDF9aMXNPURcUmWVy/view",
-        "BDD-A",
+        "bdda/train",
         directions="Take the folder pretrained_models/model_for_inference out of the zip file",
     ),
     "dreyevenet": Source(
-        "dreyevenet_model_central_crop.h5", f"{_DRIVE}/open?id=1cS7VaguQCoqkZ5mHWO3zDj5mNlOY61bj", "DR(eye)VE"
+        "dreyevenet_model_central_crop.h5",
+        f"{_DRIVE}/open?id=1cS7VaguQCoqkZ5mHWO3zDj5mNlOY61bj",
+        "dreyeve/train",
     ),
 }
 
@@ -88,7 +94,7 @@ def fetch(source: Source) -> Path:
     path = source.path
     if path.exists():
         return path
-    remedy = f"{source.directions} at {source.url} and save it as {path}, or pass its path as --weights."
+    remedy = f"{source.directions} at {source.url} and save it as {path}, or pass its path as {source.flag}."
     if not source.direct:
         raise InputError(f"{source.filename}: not found, and it has no direct link. {remedy}")
 

@@ -7,12 +7,38 @@ from functools import cached_property
 
 import numpy as np
 
-from drivegaze.cards import Input, ModelCard
+from drivegaze.cards import Input, Layer, ModelCard
 from drivegaze.datasets.base import Dataset
 from drivegaze.errors import InputError
-from drivegaze.media.frames import Frames
-from drivegaze.predictor import Task, Telemetry
+from drivegaze.media.frames import Deferred, Frames, fetch_or_fail_later
+from drivegaze.predictor import Route, Task, Telemetry
 from drivegaze.strata.timeline import Timeline
+
+_USUAL_RATE = 30  # frames per second, where a dataset does not say
+
+
+class _Reel:
+    """One model's pass through a layer. A video cannot go back, so the last `reach` frames stay at hand."""
+
+    def __init__(self, frames: Frames, reach: int) -> None:
+        self.frames, self._reach = frames, reach
+        self._kept: dict[int, Deferred] = {}
+
+    def fetch(self, frame: int) -> Deferred:
+        if (decode := self._kept.get(frame)) is None:
+            oldest, known = frame - self._reach, self.frames.numbers
+            kept = {number: each for number, each in self._kept.items() if oldest <= number < frame}
+            passed = known[bisect_left(known, max(kept, default=oldest - 1) + 1) : bisect_left(known, frame)]
+            kept |= {number: fetch_or_fail_later(self.frames, number) for number in (*passed, frame)}
+            self._kept, decode = kept, kept[frame]
+
+        def placed() -> np.ndarray:
+            try:
+                return decode()
+            except InputError as error:
+                raise InputError(f"{self.frames.place(frame)}: {error}") from error
+
+        return placed
 
 
 class VideoInputs:
@@ -22,6 +48,7 @@ class VideoInputs:
         self._dataset, self.video_id, self.pictures_kept = dataset, video, pictures_kept
         self.dataset_name, self.offered, self.step = dataset.name, dataset.inputs, dataset.step
         self._images: OrderedDict[int, np.ndarray] = OrderedDict()
+        self._reels: list[_Reel] = []
 
     @cached_property
     def shape(self) -> tuple[int, int]:
@@ -34,6 +61,14 @@ class VideoInputs:
     @cached_property
     def timeline(self) -> Timeline:
         return self._dataset.timeline(self.video_id)
+
+    @cached_property
+    def rate(self) -> float | None:
+        return self.timeline.rate / self.step if "task" in self.offered else None
+
+    @cached_property
+    def route(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._dataset.route(self.video_id)
 
     @cached_property
     def questions(self) -> dict[int, str]:
@@ -55,7 +90,15 @@ class VideoInputs:
                 self._images.popitem(last=False)
         return self._images[frame]
 
+    def reel(self, layer: Layer, reach: int) -> _Reel:
+        dataset, video = self._dataset, self.video_id
+        reel = _Reel(dataset.pictures(video) if layer == "video" else dataset.layer(video, layer), reach)
+        self._reels.append(reel)
+        return reel
+
     def close(self) -> None:
+        for reel in self._reels:
+            reel.frames.close()
         self._images.clear()
         if "_pictures" in vars(self):
             self._pictures.close()
@@ -66,9 +109,18 @@ class DeclaredInputs:
 
     def __init__(self, inputs: VideoInputs, card: ModelCard) -> None:
         self._inputs, self._card, self.video_id = inputs, card, inputs.video_id
+        self._reels: dict[Layer, _Reel] = {}
 
     def shape(self) -> tuple[int, int]:
         return self._inputs.shape
+
+    def rate(self) -> float | None:
+        return self._inputs.rate
+
+    @cached_property
+    def _stride(self) -> int:
+        spacing = self._card.spacing
+        return max(round(spacing * (self.rate() or _USUAL_RATE)), 1) if spacing else 1
 
     def history(self, frame: int) -> list[int]:
         """Goes back until the clip is full, or the video starts or has a gap."""
@@ -76,20 +128,37 @@ class DeclaredInputs:
         if self._card.frames > 1:
             known = self._inputs.known_frames
             position = bisect_left(known, frame)
-            for earlier in reversed(known[max(position - self._card.frames + 1, 0) : position]):
+            for earlier in reversed(
+                known[max(position - (self._card.frames - 1) * self._stride, 0) : position]
+            ):
                 if frames[-1] - earlier > self._inputs.step:
                     break
                 frames.append(earlier)
+        frames = frames[:: self._stride]
         return [frames[-1]] * (self._card.frames - len(frames)) + frames[::-1]
 
     def image(self, frame: int) -> np.ndarray:
         return self._declared("video").image(frame)
+
+    def fetch(self, layer: Layer, frame: int) -> Deferred:
+        if layer not in self._reels:
+            # Only spaced clips come back for frames that an earlier clip passed over.
+            reach = (self._card.frames - 1) * self._stride * self._inputs.step if self._stride > 1 else 0
+            self._reels[layer] = self._declared(layer).reel(layer, reach)
+        return self._reels[layer].fetch(frame)
 
     def telemetry(self, frame: int) -> Telemetry:
         return self._declared("telemetry").timeline.telemetry(frame)
 
     def task(self, frame: int) -> Task:
         return self._declared("task").timeline.task(frame)
+
+    def approach(self, frame: int) -> Task:
+        return self._declared("task").timeline.approach(self.history(frame)[0], frame)
+
+    def route(self, frame: int) -> Route:
+        streets, places = self._declared("route").route
+        return Route(streets, *places[self._inputs.timeline.row(frame)].tolist())
 
     def question(self, frame: int) -> str:
         return self._declared("question").questions.get(frame, "")

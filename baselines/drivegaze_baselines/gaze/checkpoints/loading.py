@@ -19,6 +19,7 @@ from drivegaze_baselines.gaze.networks.base import GazeNetwork
 from drivegaze_baselines.gaze.sources import released_weights
 
 HEADER_KEY = "drivegaze"
+TEMPLATE_KEY = "template"
 
 # Keys that may be present or absent, because they have no bearing on the output.
 INERT = re.compile(
@@ -41,6 +42,11 @@ def load_network(name: str, path: str | PathLike[str] | None = None) -> GazeNetw
     `path` is a file in the authors' format or from `save_network`; the file decides the variant, such as
     ViNet's clip length. Without it, the authors' released weights are used.
     """
+    return load_with_notes(name, path)[0]
+
+
+def load_with_notes(name: str, path: str | PathLike[str] | None) -> tuple[GazeNetwork, dict[str, Any]]:
+    """`load_network`, and the notes given to `save_network`. The authors' files have none."""
     name = choose(name, NETWORKS, "network")
     path = released_weights(name) if path is None else Path(path).expanduser()
     state, metadata = read_checkpoint(path)
@@ -59,8 +65,9 @@ def load_network(name: str, path: str | PathLike[str] | None = None) -> GazeNetw
         network = build_network(name, **(header.options if header else LAYOUTS[name].options(state)))
     except (InputError, TypeError) as error:
         raise InputError(f"{path}: describes a network that cannot be built. {error}") from error
+    network.template = state.pop(TEMPLATE_KEY, None) if header else None
     fill(network, state, OWN if header else layout_of(network), str(path))
-    return network.eval()
+    return network.eval(), header.notes if header else {}
 
 
 def our_keys(ours: State, layout: Layout) -> dict[str, str]:
@@ -105,15 +112,10 @@ def save_network(
         raise ValueError("An accelerated network cannot be saved. Save the network that it was made from.")
     header = {"network": network.name, "options": dict(network.options), "notes": dict(notes or {})}
     tensors = {key: tensor.cpu().contiguous() for key, tensor in network.state_dict().items()}
+    if network.template is not None:
+        tensors[TEMPLATE_KEY] = network.template.contiguous()
     with replacing(Path(path)) as scratch:
         save_file(tensors, scratch, {HEADER_KEY: json.dumps(header)})
-
-
-def read_notes(path: str | PathLike[str]) -> dict[str, Any]:
-    """The notes given to `save_network`. The authors' files have none."""
-    _, metadata = read_checkpoint(Path(path))
-    header = _header(Path(path), metadata)
-    return header.notes if header else {}
 
 
 def _header(path: Path, metadata: Mapping[str, str]) -> Header | None:

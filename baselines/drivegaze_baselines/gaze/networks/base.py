@@ -16,6 +16,7 @@ class GazeNetwork(nn.Module):
     name: str
     options: Mapping[str, Any]
     is_accelerated = False
+    template: Tensor | None = None  # a mean of its training data: a centre bias, or a mean frame
 
 
 class ClipNetwork(GazeNetwork):

@@ -1,0 +1,63 @@
+"""Where a network runs, and in what precision."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Self
+
+import torch
+
+from drivegaze.cores import usable_cores
+from drivegaze.errors import InputError, choose, listing
+from drivegaze.progress import log
+
+PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
+
+
+@dataclass(frozen=True)
+class Placement:
+    device: torch.device
+    dtype: torch.dtype
+
+    @classmethod
+    def chosen(cls, device: str | None = None, precision: str = "float32") -> Self:
+        """With no `device`, the first there is of CUDA, MPS and the CPU."""
+        present = _devices()
+        found = torch.device(choose(str(device or present[0]), present, "device"))
+        dtype = PRECISIONS[choose(str(precision), PRECISIONS, "precision")]
+        if found.type == "cpu" and dtype == torch.float16:
+            others = listing([name for name in PRECISIONS if name != "float16"])
+            raise InputError(f"The precision float16 is for GPUs. On a CPU, choose from: {others}.")
+        if found.type == "cpu" and dtype == torch.bfloat16 and not cpu_has_bfloat16():
+            log.warning("This CPU only emulates bfloat16, which is far slower than the default, float32.")
+        if found.type == "cuda" and dtype == torch.float32:
+            torch.backends.cudnn.allow_tf32 = False  # or convolutions would lose precision unasked
+        return cls(found, dtype)
+
+    def autocast(self) -> AbstractContextManager[object]:
+        """It holds only in the thread that enters it."""
+        return torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32)
+
+
+def cpu_cores() -> int:
+    """The cores that torch would use, so that OMP_NUM_THREADS is respected."""
+    return min(usable_cores(), torch.get_num_threads())
+
+
+def threads_of(count: int, cores_each: int) -> ThreadPoolExecutor:
+    """A pool in each of whose threads torch uses `cores_each` cores."""
+
+    def limit() -> None:
+        torch.get_num_threads()  # a thread's first call to torch would undo the limit
+        torch.set_num_threads(cores_each)
+
+    return ThreadPoolExecutor(count, initializer=limit)
+
+
+def cpu_has_bfloat16() -> bool:
+    return torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+
+
+def _devices() -> list[str]:
+    numbered = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    return [*["cuda"] * bool(numbered), *numbered, *["mps"] * torch.backends.mps.is_available(), "cpu"]

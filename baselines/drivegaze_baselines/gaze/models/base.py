@@ -1,0 +1,141 @@
+"""The steps from frames to a map, which prediction and training share.
+
+picture (once per frame) -> packed, encode (once per `span` frames) -> decode -> finished, or loss
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from random import Random
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from drivegaze import Clip, Dataset, ModelCard
+from drivegaze.cards import Layer
+from drivegaze.errors import InputError
+from drivegaze_baselines.gaze import processing
+from drivegaze_baselines.gaze.models.recipe import Recipe
+from drivegaze_baselines.gaze.networks.base import ClipNetwork, GazeNetwork, Size
+
+Window = Sequence[Clip | None]  # the frames of a clip, oldest first; None stands for a frame of zeros
+
+
+class Example(NamedTuple):
+    """What the network is given for one frame, and what it should answer. A batch has the same form."""
+
+    inputs: list[Tensor]
+    targets: list[Tensor]
+
+
+class GazeModel(ABC):
+    """A network at an input size.
+
+    Attributes:
+        size: The (height, width) that frames are resized to; by default, the authors'.
+        smallest, multiple: What each side must reach, and be a multiple of.
+        cell: Input pixels per side of a cell of the network's map.
+    """
+
+    size: Size
+    smallest: ClassVar[int] = 8
+    multiple: ClassVar[int] = 8
+    cell: ClassVar[int] = 1
+    layers: ClassVar[tuple[Layer, ...]] = ("video",)
+    recipe: ClassVar[Recipe]
+
+    def __init__(self, network: GazeNetwork, card: ModelCard, size: object = None) -> None:
+        self.network, self.card = network, card
+        self.span = network.span if isinstance(network, ClipNetwork) else 1
+        match self.size if size is None else size:
+            case [int(height), int(width)] if all(
+                self.smallest <= side <= 4096 and side % self.multiple == 0 for side in (height, width)
+            ):
+                self.size = height, width
+            case _:
+                raise InputError(
+                    f"{card.name} cannot take the size {size}. Write it as size=[HEIGHT,WIDTH], "
+                    f"each a multiple of {self.multiple} from {self.smallest} to 4096."
+                )
+
+    @property
+    def map_size(self) -> Size:
+        return self.size[0] // self.cell, self.size[1] // self.cell
+
+    def window(self, clip: Clip) -> Window:
+        return clip.history
+
+    def picture(self, layers: Sequence[np.ndarray]) -> Tensor:
+        """One frame's (height, width, channels) layers, as a (channels, *size) tensor."""
+        # Writable, or torch would warn. Left channels last, bytes take its quickest resizing.
+        tensors = [torch.from_numpy(np.require(layer, requirements="W")) for layer in layers]
+        resized = [self.resized(tensor[None].permute(0, 3, 1, 2))[0] for tensor in tensors]
+        return resized[0] if len(resized) == 1 else torch.cat(resized)
+
+    def resized(self, frames: Tensor) -> Tensor:
+        return processing.resized(frames, self.size)
+
+    def scaled(self, picture: Tensor) -> Tensor:
+        """A picture in the units that the network expects."""
+        return picture.float()
+
+    def packed(self, pictures: Sequence[Tensor | None]) -> Tensor:
+        """Pictures as a (channels, time, height, width) input."""
+        return torch.stack(
+            [torch.zeros(3, *self.size) if each is None else self.scaled(each) for each in pictures], dim=1
+        )
+
+    def context(self, clips: Sequence[Clip], picture: Tensor) -> list[Tensor]:
+        """The network's other inputs, from the real frames of a window and the picture of the last."""
+        return []
+
+    def encode(self, packed: Tensor) -> Tensor:
+        return self.network.encode(packed) if isinstance(self.network, ClipNetwork) else packed
+
+    def decode(self, features: Tensor, *context: Tensor) -> Tensor:
+        if isinstance(self.network, ClipNetwork):
+            return self.network.decode(features, *context)
+        return self.network(features[:, :, 0], *context)
+
+    def finished(self, maps: Tensor, frame: Size, truth: Size) -> Tensor:
+        """The authors' post-processing, given the sizes of the original frame and of its true map."""
+        return maps
+
+    def target(self, truth: Tensor, fixations: np.ndarray, frame: Size) -> Tensor:
+        """A true map, with its (x, y) fixations, as the loss wants it."""
+        resized = processing.resized(truth[None, None], self.map_size, antialias=True)
+        return processing.peak_scaled(resized[0, 0])
+
+    def example(
+        self, window: Window, pictures: Sequence[Tensor | None], target: Tensor, random: Random | None
+    ) -> Example:
+        """`random` is for augmentation, and None in validation."""
+        assert pictures[-1] is not None
+        context = self.context([clip for clip in window if clip], pictures[-1])
+        return Example([self.packed(pictures), *context], [target])
+
+    def outputs(self, packed: Tensor, *context: Tensor) -> list[Tensor]:
+        """A batch of maps for each of an example's targets."""
+        return [self.decode(self.encode(packed), *context)]
+
+    @abstractmethod
+    def loss(self, maps: Tensor, targets: Tensor) -> Tensor: ...
+
+    def backbones(self) -> list[nn.Module]:
+        """The parts that can start from a classifier's weights, under torchvision's keys."""
+        return []
+
+    def adapt_backbones(self) -> None:  # noqa: B027 (most take ImageNet-scaled pictures)
+        """Allow for inputs that are scaled unlike those of the classifier that was just loaded."""
+
+    def read_template(self, path: Path | None) -> Tensor | None:
+        """The template that the authors keep beside their weights, from `path` or from its usual place."""
+        if path:
+            raise InputError(f"{self.card.name} uses no template. Leave that option out.")
+        return None
+
+    def learn_template(self, training: Dataset, pictures: Iterable[Tensor]) -> Tensor | None:
+        """The same, from the training data and some of its pictures."""
+        return None

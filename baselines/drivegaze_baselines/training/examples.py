@@ -1,0 +1,146 @@
+"""A split as training examples, in any order.
+
+A video cannot be read at random, and decoding it again in each epoch would cost more than most networks do.
+So each video is read once, and its resized frames and targets go to an archive in the cache. Memory holds
+only the batches in hand.
+"""
+
+from collections.abc import Iterator
+from functools import lru_cache, partial
+from pathlib import Path
+from random import Random
+from zipfile import ZipFile
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from drivegaze import Clip, Dataset
+from drivegaze.digests import digest, stamp
+from drivegaze.errors import InputError
+from drivegaze.files import cached
+from drivegaze.progress import track
+from drivegaze.running.clips import DeclaredInputs, VideoInputs
+from drivegaze_baselines.gaze.devices import cpu_cores, threads_of
+from drivegaze_baselines.gaze.models.base import Example, GazeModel
+
+_REVISION = 1  # raise it whenever a model's pictures or targets change
+_OPEN_VIDEOS = 64
+
+
+class Examples:
+    """The frames of `dataset` whose truth is not blank.
+
+    Attributes:
+        spans: The positions of each video's examples.
+        identity: Changes whenever the examples do.
+    """
+
+    def __init__(self, model: GazeModel, dataset: Dataset) -> None:
+        self.model, self.dataset = model, dataset
+        self._archives: list[Path] = []
+        frames: list[np.ndarray] = []
+        threads = threads_of(cpu_cores(), 1)
+        try:
+            with track(f"Preparing {dataset.name}/{dataset.split}", len(dataset.videos)) as advance:
+                for path, numbers in threads.map(self._prepare, dataset.videos):
+                    self._archives.append(path)
+                    frames.append(numbers)
+                    advance(1)
+        finally:
+            threads.shutdown(cancel_futures=True)
+        self._frames, self._bounds = np.concatenate(frames), np.cumsum([0, *map(len, frames)])
+        if not len(self):
+            raise InputError(f"Every chosen map of {dataset.name}/{dataset.split} is blank. Choose others.")
+        self.spans = [span for span in map(range, self._bounds, self._bounds[1:]) if span]
+        self.identity = digest(*(path.name for path in self._archives))
+        self._opened = lru_cache(_OPEN_VIDEOS)(self._open)
+
+    def __len__(self) -> int:
+        return len(self._frames)
+
+    def example(self, position: int, random: Random | None = None) -> Example:
+        archive, clip = self._find(position)
+        window = self.model.window(clip)
+        pictures = {each.frame: self._picture(archive, each) for each in window if each}
+        in_order = [pictures[each.frame] if each else None for each in window]
+        return self.model.example(window, in_order, _read(archive, f"target/{clip.frame}").float(), random)
+
+    def colours(self, position: int) -> Tensor:
+        """The resized frame of one example."""
+        archive, clip = self._find(position)
+        return _read(archive, f"picture/{clip.frame}")
+
+    def _picture(self, archive: ZipFile, clip: Clip) -> Tensor:
+        colours = _read(archive, f"picture/{clip.frame}")
+        # The other layers are a file per frame already, and far too large to keep twice.
+        others = [clip.fetch(layer)() for layer in self.model.layers[1:]]
+        return torch.cat([colours, self.model.picture(others)]) if others else colours
+
+    def _find(self, position: int) -> tuple[ZipFile, Clip]:
+        archive, source = self._opened(int(self._bounds.searchsorted(position, "right")) - 1)
+        return archive, Clip(source, int(self._frames[position]))
+
+    def _open(self, index: int) -> tuple[ZipFile, DeclaredInputs]:
+        inputs = VideoInputs(self.dataset, self.dataset.videos[index])
+        return ZipFile(self._archives[index]), DeclaredInputs(inputs, self.model.card)
+
+    def _prepare(self, video: str) -> tuple[Path, np.ndarray]:
+        """A video's archive, and the frames that have a target in it."""
+        dataset, model = self.dataset, self.model
+        key = digest(
+            _REVISION,
+            (type(model).__name__, model.size, model.card.frames),
+            (dataset.name, dataset.split, dataset.variant, video, dataset.source_digest(video)),
+            dataset.numbers(video).tobytes(),
+            [stamp(file) for file in dataset.pictures(video).files],
+        )
+
+        def read(path: Path) -> tuple[Path, np.ndarray]:
+            with ZipFile(path) as archive:
+                names = [name.partition("/") for name in archive.namelist()]
+            return path, np.array([int(frame) for kind, _, frame in names if kind == "target"], np.int64)
+
+        return cached(f"training/{key}.zip", partial(self._write, video), read)
+
+    def _write(self, video: str, path: Path) -> None:
+        inputs = VideoInputs(self.dataset, video)
+        source, sizes = DeclaredInputs(inputs, self.model.card), {}
+        with ZipFile(path, "w") as archive:
+            for frame, truth, fixations in _truths(self.dataset, video):
+                for clip in self.model.window(Clip(source, frame)):
+                    if clip and clip.frame not in sizes:
+                        picture = clip.fetch()()
+                        sizes[clip.frame] = picture.shape[:2]
+                        _write(archive, f"picture/{clip.frame}", self.model.picture([picture]))
+                _write(archive, f"target/{frame}", self.model.target(truth, fixations, sizes[frame]).half())
+        inputs.close()
+
+
+def _truths(dataset: Dataset, video: str) -> Iterator[tuple[int, Tensor, np.ndarray]]:
+    """Each frame whose map is not blank, with that map and its (x, y) fixations."""
+    source, numbers = dataset.truth(video), dataset.numbers(video)
+    frames = iter(numbers.tolist())
+    for start in range(0, len(numbers), source.batch):
+        for piece in source.pieces(numbers[start : start + source.batch]):
+            try:
+                maps, fixations = piece.load()
+            except InputError as error:
+                raise InputError(f"{piece.place}: {error}") from error
+            points = np.empty((0, 3)) if fixations is None else fixations
+            for position, (image, frame) in enumerate(zip(maps, frames, strict=False)):
+                if not 0 <= image.min() <= image.max() < np.inf:
+                    raise InputError(f"{piece.place}: the map has negative or NaN values. Save a density.")
+                if image.min() < image.max():
+                    yield frame, torch.tensor(image.astype(np.float32)), points[points[:, 0] == position, 1:]
+    source.close()
+
+
+def _write(archive: ZipFile, name: str, tensor: Tensor) -> None:
+    with archive.open(name, "w") as file:
+        np.save(file, tensor.contiguous().numpy())
+
+
+def _read(archive: ZipFile, name: str) -> Tensor:
+    with archive.open(name) as file:
+        return torch.from_numpy(np.lib.format.read_array(file))

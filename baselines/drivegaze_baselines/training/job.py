@@ -1,0 +1,178 @@
+"""From a request to a checkpoint: check it, prepare the data, run the loop, and record what was done."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import replace as with_changes
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import torch
+from accelerate import Accelerator
+from pydantic import ValidationError
+
+from drivegaze import Dataset
+from drivegaze.cards import explain
+from drivegaze.digests import digest
+from drivegaze.errors import InputError, choose
+from drivegaze.running.entering import mismatches
+from drivegaze.running.entrant import Entrant
+from drivegaze.running.provenance import published_options
+from drivegaze_baselines.gaze.checkpoints import save_network
+from drivegaze_baselines.gaze.devices import Placement
+from drivegaze_baselines.gaze.entries import CARDS
+from drivegaze_baselines.gaze.models.base import GazeModel
+from drivegaze_baselines.gaze.models.opening import MODELS, open_model
+from drivegaze_baselines.gaze.models.recipe import Recipe
+from drivegaze_baselines.training import selection
+from drivegaze_baselines.training.batches import seed_of
+from drivegaze_baselines.training.examples import Examples
+from drivegaze_baselines.training.loop import Loop
+from drivegaze_baselines.training.pretrained import start_from
+from drivegaze_baselines.training.state import Progress, state_path
+
+_TEMPLATE_PICTURES = 500
+
+
+def train(
+    name: str,
+    training: Dataset,
+    output: Path,
+    /,
+    *,
+    validation: Dataset | None = None,
+    subset: str | Path | None = None,
+    weights: str | Path | None = None,
+    backbones: Sequence[str] = (),
+    options: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    device: str | None = None,
+    precision: str = "float32",
+    save_every: float = 300,
+    replace: bool = False,
+    **changes: Any,
+) -> dict[str, Any]:
+    """Train the model `name`, keep its best epoch at `output`, and return the notes of the run.
+
+    Args:
+        validation: By default, a tenth of `training` is held out.
+        subset: A file that lists the frames to train on. The result is declared few-shot.
+        weights: A checkpoint to start from, or "released" for the authors'.
+        backbones: Files or Hub repositories of classifiers to start from.
+        options: The model's, such as `size` and `width`, and any field of its `Recipe`.
+        save_every: The seconds between saves of the state that a killed run goes on from.
+        changes: Fields of the `Recipe`, such as `epochs`.
+
+    Of several processes, all but the first return an empty dictionary.
+    """
+    options = dict(options or {})
+    changes = {key: options.pop(key) for key in Recipe.model_fields if key in options} | changes
+    recipe = _recipe(name, ({"every": 1} if subset else {}) | changes)
+    if faults := mismatches([Entrant(None, CARDS[name])], training):  # type: ignore[arg-type]
+        raise InputError(*faults)
+    if weights and backbones:
+        raise InputError("--weights sets the backbone too. Give either that or --backbone.")
+    if clashing := options.keys() & {"name", "weights", "device", "precision", "seed"}:
+        raise InputError(f"'{min(clashing)}' is not an option of the model: it has a flag of its own.")
+    placement = Placement.chosen(device, precision)
+    accelerator = Accelerator(cpu=placement.device.type == "cpu", device_placement=False)
+    if accelerator.num_processes > 1 and placement.device.type != "cpu":
+        placement = with_changes(placement, device=accelerator.device)
+    _check_output(output, replace)
+
+    if subset:
+        training = selection.listed(training, Path(subset).expanduser())
+    training, validation = selection.with_validation(training, validation)
+    training, validation = (
+        training.subset(every=recipe.every),
+        selection.thinned(validation, recipe.validation_frames),
+    )
+    torch.manual_seed(seed_of(seed))
+    model = open_model(name, weights, **options)
+    if not weights:
+        start_from(model, backbones)
+    seen = dict.fromkeys([*model.card.training_data, f"{training.name}/{training.split}"])
+    model.card = model.card.model_copy(update={"training_data": tuple(seen)})
+    examples, checks = Examples(model, training), Examples(model, validation)
+    if model.network.template is None:
+        positions = selection.evenly_spaced(len(examples), _TEMPLATE_PICTURES)
+        model.network.template = model.learn_template(training, map(examples.colours, positions))
+
+    start = (
+        {"weights": weights} if weights else {f"backbone {n}": each for n, each in enumerate(backbones, 1)}
+    )
+    facts = {
+        "size": model.size,
+        "regime": "few-shot" if subset else "full",
+        "training_data": model.card.training_data,
+        "training": _described(examples),
+        "validation": _described(checks),
+        "start": published_options(start),
+        "seed": seed,
+        "precision": str(placement.dtype).removeprefix("torch."),
+        "recipe": recipe.model_dump(),
+    }
+
+    def notes(progress: Progress) -> dict[str, Any]:
+        return facts | {
+            "processes": accelerator.num_processes,
+            "versions": {package: version(package) for package in ("drivegaze", "torch")},
+            "best_epoch": progress.best_epoch,
+            "epochs": [epoch.model_dump() for epoch in progress.epochs],
+        }
+
+    state = state_path(output)
+    if replace and accelerator.is_main_process:
+        state.unlink(missing_ok=True)
+    accelerator.wait_for_everyone()
+    progress = Loop(model, recipe, seed, placement, accelerator).run(
+        examples,
+        checks,
+        _plan(model, recipe, facts, digest(examples.identity, checks.identity)),
+        state,
+        save_every,
+        lambda progress: save_network(model.network, output, notes(progress)),
+    )
+    accelerator.end_training()
+    if not accelerator.is_main_process:
+        return {}
+    state.unlink()
+    return {"model": name, "path": str(output)} | notes(progress)
+
+
+def _recipe(name: str, changes: Mapping[str, Any]) -> Recipe:
+    spelled = {choose(key, Recipe.model_fields, "training setting"): value for key, value in changes.items()}
+    try:
+        return Recipe.model_validate(MODELS[name].recipe.model_dump() | spelled)
+    except ValidationError as error:
+        raise InputError(*(f"The training setting {fault}." for fault in explain(error))) from error
+
+
+def _check_output(output: Path, replace: bool) -> None:
+    if output.is_dir():
+        raise InputError(f"{output}: is a folder. Name a file for the checkpoint, such as model.safetensors.")
+    if output.exists() and not replace and not state_path(output).exists():
+        raise InputError(
+            f"{output}: exists already. Pass --replace to overwrite it, or choose another --output."
+        )
+    output.parent.mkdir(parents=True, exist_ok=True)
+
+
+def _described(examples: Examples) -> dict[str, Any]:
+    dataset = examples.dataset
+    return {
+        "dataset": dataset.name,
+        "split": dataset.split,
+        "subset": dataset.subset_rule,
+        "truth": dataset.variant,
+        "synthetic": dataset.synthetic,
+        "frames": len(examples),
+        "videos": len(examples.spans),
+    }
+
+
+def _plan(model: GazeModel, recipe: Recipe, facts: Mapping[str, Any], data: str) -> dict[str, Any]:
+    """What must not change between a run and its resumption, as it comes back from JSON."""
+    plan = {key: facts[key] for key in ("size", "start", "seed", "precision")}
+    plan |= {"model": model.card.name, "options": dict(model.network.options), "data": data}
+    return json.loads(json.dumps(plan | recipe.model_dump(exclude={"epochs", "patience"})))

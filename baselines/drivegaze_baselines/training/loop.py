@@ -1,0 +1,175 @@
+"""The training loop."""
+
+import math
+import time
+from collections.abc import Callable
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from accelerate import Accelerator
+from torch import Tensor, nn
+
+from drivegaze.errors import InputError
+from drivegaze.progress import log, track
+from drivegaze_baselines.gaze.devices import Placement, cpu_cores, threads_of
+from drivegaze_baselines.gaze.models.base import Example, GazeModel
+from drivegaze_baselines.gaze.models.recipe import Recipe
+from drivegaze_baselines.training.batches import in_batches, loaded, seed_of, share_of, shuffled
+from drivegaze_baselines.training.examples import Examples
+from drivegaze_baselines.training.state import Epoch, Progress, restore_state, save_state
+
+
+class Objective(nn.Module):
+    """A batch's loss. It is a module, since gradients are shared only among calls of a module's `forward`."""
+
+    def __init__(self, model: GazeModel, placement: Placement) -> None:
+        super().__init__()
+        self.model, self.placement, self.network = model, placement, model.network.to(placement.device)
+
+    def forward(self, inputs: list[Tensor], targets: list[Tensor]) -> Tensor:
+        device = self.placement.device
+        with self.placement.autocast():
+            outputs = self.model.outputs(*(each.to(device) for each in inputs))
+        if not all(maps.isfinite().all() for maps in outputs):  # which some losses would abort on
+            return torch.stack([maps.sum() for maps in outputs]).sum() * math.nan
+        pairs = zip(outputs, targets, strict=True)
+        return torch.stack([self.model.loss(maps.float(), truth.to(device)) for maps, truth in pairs]).sum()
+
+
+class Loop:
+    """Trains `model` in place, in step with any other processes that `accelerator` knows of."""
+
+    def __init__(
+        self,
+        model: GazeModel,
+        recipe: Recipe,
+        seed: int,
+        placement: Placement,
+        accelerator: Accelerator,
+    ) -> None:
+        self.model, self.recipe, self.seed, self.accelerator = model, recipe, seed, accelerator
+        self.objective = Objective(model, placement)
+        self.shared_objective = accelerator.prepare(self.objective)
+        trainable = [tensor for tensor in model.network.parameters() if tensor.requires_grad]
+        rates: dict[str, Any] = {"lr": recipe.learning_rate, "weight_decay": recipe.weight_decay}
+        self.optimizer = (
+            torch.optim.Adam(trainable, **rates)
+            if recipe.optimizer == "adam"
+            else torch.optim.SGD(trainable, momentum=0.9, nesterov=True, **rates)
+        )
+        self.scaler = torch.GradScaler(placement.device.type, enabled=placement.dtype == torch.float16)
+        self._readers = threads_of(max(cpu_cores() // accelerator.num_processes, 1), 1)
+
+    def run(
+        self,
+        training: Examples,
+        validation: Examples,
+        plan: dict[str, Any],
+        state: Path,
+        save_every: float,
+        keep: Callable[[Progress], None],
+    ) -> Progress:
+        """Go on from `state` if it exists. `keep` is called whenever the network is the best so far."""
+        self._state, self._save_every = state, save_every
+        progress = self.progress = Progress(plan=plan)
+        if state.exists():
+            progress = self.progress = restore_state(state, plan, self.model.network, self.optimizer)
+            self.scaler.load_state_dict(progress.scaler)
+            self._say(f"Going on from step {progress.steps:,}, which an earlier run saved.")
+        self.accelerator.wait_for_everyone()
+        self._saved_at = time.monotonic()
+        recipe = self.recipe
+        try:
+            while len(progress.epochs) < recipe.epochs and progress.epochs_without_gain < (
+                recipe.patience or math.inf
+            ):
+                self._train(training)
+                self._end_epoch(self._validate(validation), keep)
+        finally:
+            self._readers.shutdown(cancel_futures=True)
+        return progress
+
+    def step(self, batch: Example) -> float:
+        """Learn from one batch, and return its loss before that, averaged over the processes."""
+        loss = self.shared_objective(*batch)
+        self.optimizer.zero_grad()
+        self.scaler.scale(loss).backward()
+        self.scaler.step(self.optimizer)
+        self.scaler.update()
+        return self._finite(self.accelerator.reduce(loss.detach(), "sum").item()) / self._processes
+
+    @property
+    def _processes(self) -> int:
+        return self.accelerator.num_processes
+
+    def _train(self, examples: Examples) -> None:
+        progress, recipe, process = self.progress, self.recipe, self.accelerator.process_index
+        seed = seed_of(self.seed, len(progress.epochs))
+        batches = in_batches(shuffled(examples, recipe, seed), recipe.batch_size)
+        own = (share_of(batch, process, self._processes) for batch in batches[progress.batches :])
+        title = f"Epoch {len(progress.epochs) + 1} of {recipe.epochs}"
+        self.shared_objective.train()
+        with nullcontext(lambda steps: None) if process else track(title, len(batches)) as advance:
+            advance(progress.batches)
+            for batch in loaded(examples, own, self._readers, seed):
+                torch.manual_seed(
+                    seed_of(self.seed, progress.steps, process)
+                )  # the same dropout after a kill
+                for group in self.optimizer.param_groups:
+                    group["lr"] = (
+                        recipe.learning_rate / 10**progress.drops / (1 + recipe.decay * progress.steps)
+                    )
+                progress.loss += self.step(batch)
+                progress.steps += 1
+                progress.batches += 1
+                if time.monotonic() - self._saved_at >= self._save_every:
+                    self._save()
+                advance(1)
+
+    @torch.no_grad()
+    def _validate(self, examples: Examples) -> float:
+        own = np.arange(self.accelerator.process_index, len(examples), self._processes)
+        batches = in_batches(own, max(self.recipe.batch_size // self._processes, 1))
+        self.shared_objective.eval()
+        total = torch.zeros((), device=self.objective.placement.device)
+        for batch in loaded(examples, batches, self._readers):
+            total += self.objective(*batch) * len(batch.targets[0])
+        return self._finite(self.accelerator.reduce(total, "sum").item()) / len(examples)
+
+    def _end_epoch(self, validation_loss: float, keep: Callable[[Progress], None]) -> None:
+        progress, plateau = self.progress, self.recipe.plateau
+        if not self._state.exists():
+            self._save()  # a checkpoint with no state beside it would pass for a finished one
+        epoch = Epoch(training_loss=progress.loss / progress.batches, validation_loss=validation_loss)
+        progress.epochs.append(epoch)
+        progress.batches, progress.loss, stale = 0, 0, progress.epochs_without_gain
+        if not stale and self.accelerator.is_main_process:
+            keep(progress)
+        if stale and plateau is not None and stale % (plateau + 1) == 0:
+            progress.drops += 1
+        self._save()
+        self._say(
+            f"Epoch {len(progress.epochs)}: training loss {epoch.training_loss:.4g}, "
+            f"validation loss {validation_loss:.4g}{'' if stale else ', the best so far'}"
+        )
+
+    def _save(self) -> None:
+        if self.accelerator.is_main_process:
+            self.progress.scaler = self.scaler.state_dict()
+            save_state(self._state, self.progress, self.model.network, self.optimizer)
+        self._saved_at = time.monotonic()
+
+    def _say(self, text: str) -> None:
+        if self.accelerator.is_main_process:
+            log.info(text)
+
+    def _finite(self, loss: float) -> float:
+        if not math.isfinite(loss):
+            raise InputError(
+                f"{self.model.card.name} diverged: its loss is {loss}. Train it again with --replace, "
+                "and a lower --learning-rate or --precision float32."
+            )
+        return loss

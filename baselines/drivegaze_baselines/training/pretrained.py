@@ -1,0 +1,59 @@
+"""Starting a model's backbone from a classifier's weights."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from drivegaze.errors import InputError
+from drivegaze.progress import log
+from drivegaze_baselines.gaze.checkpoints.formats import read_checkpoint
+from drivegaze_baselines.gaze.checkpoints.loading import INERT
+from drivegaze_baselines.gaze.models.base import GazeModel
+from drivegaze_baselines.gaze.networks.layers import Frozen
+
+
+def start_from(model: GazeModel, sources: Sequence[str]) -> None:
+    """Load each source, a file or a Hub repository with torchvision's keys, into the backbone it fits."""
+    backbones = model.backbones()
+    if sources and not backbones:
+        raise InputError(f"{model.card.name} has no backbone that a classifier fits. Leave --backbone out.")
+    for source in sources:
+        state, _ = read_checkpoint(_file_of(source))
+        for backbone in backbones:
+            wanted = {key: tensor for key, tensor in backbone.state_dict().items() if not INERT.search(key)}
+            if all(key in state and state[key].shape == tensor.shape for key, tensor in wanted.items()):
+                backbone.load_state_dict({key: state[key] for key in wanted}, strict=False)
+                backbones.remove(backbone)
+                break
+        else:
+            raise InputError(
+                f"{source}: fits no backbone of {model.card.name}. Give the classifier that the model is "
+                "built on, at its full width and with torchvision's keys, once."
+            )
+    if sources:
+        model.adapt_backbones()
+    if (backbones or not sources) and any(isinstance(part, Frozen) for part in model.network.modules()):
+        log.warning(
+            "%s never trains its backbones, and they have random weights. Start from --weights%s.",
+            model.card.name,
+            " or --backbone" * bool(backbones),
+        )
+
+
+def _file_of(source: str) -> Path:
+    path = Path(source).expanduser()
+    if (
+        path.exists()
+        or path.suffix in (".pt", ".pth", ".safetensors")
+        or not re.fullmatch(r"[\w-]+/[\w.-]+", source)
+    ):
+        return path
+    from huggingface_hub import hf_hub_download  # slow to import
+
+    try:
+        return Path(hf_hub_download(source, "model.safetensors"))
+    except Exception as error:  # its errors come from several HTTP libraries
+        raise InputError(
+            f"{source}: no such file, and the Hugging Face Hub did not give its model.safetensors "
+            f"({type(error).__name__}). Check the name and the connection, or pass a downloaded file."
+        ) from error
