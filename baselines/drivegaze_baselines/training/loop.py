@@ -56,7 +56,7 @@ class Loop:
         trainable = [tensor for tensor in model.network.parameters() if tensor.requires_grad]
         rates: dict[str, Any] = {"lr": recipe.learning_rate, "weight_decay": recipe.weight_decay}
         self.optimizer = (
-            torch.optim.Adam(trainable, **rates)
+            torch.optim.Adam(trainable, fused=True, **rates)
             if recipe.optimizer == "adam"
             else torch.optim.SGD(trainable, momentum=0.9, nesterov=True, **rates)
         )
