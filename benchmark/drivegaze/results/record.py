@@ -122,6 +122,9 @@ class Record(Strict):
             for _, label, sums in self.cells
         ):
             raise ValueError("a cell does not fit the columns or the labels")
+        for key in self.metrics:
+            if not any(column.startswith(key.rstrip("1234")) for column in self.columns):
+                raise ValueError(f"there is no column for {key}")
         for label in self.labels:
             if len(label) != len(self.axes) or not all(
                 set(strata) <= set(known) for strata, known in zip(label, self.axes.values(), strict=True)

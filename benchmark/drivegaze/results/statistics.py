@@ -2,7 +2,9 @@
 
 The resampling is the jackknife: each video is left out in turn, and the spread of the results is
 referred to Student's t. It needs no seed, serves pooled BLEU as it does a mean, and unlike the
-bootstrap keeps its coverage with a handful of videos of very different weight.
+bootstrap keeps its coverage with a handful of videos of very different weight. The degrees of
+freedom come from the effective number of videos, (sum w)² / sum w², since a stratum that one video
+dominates is known less well than its count of videos suggests.
 """
 
 from collections.abc import Mapping, Sequence
@@ -30,6 +32,7 @@ class Estimate:
 
     value: float
     left_out: np.ndarray
+    freedom: float
 
     @cached_property
     def _spread(self) -> tuple[int, float]:
@@ -43,7 +46,7 @@ class Estimate:
         videos, error = self._spread
         if videos < 2:
             return None
-        margin = _t_quantile(videos - 1) * error
+        margin = _t_quantile(self.freedom) * error
         return self.value - margin, self.value + margin
 
     @property
@@ -55,14 +58,13 @@ class Estimate:
         if videos < FEWEST_VIDEOS:
             return None
         # Below this, a difference is the rounding of the stored sums.
-        return float(2 * stdtr(videos - 1, -abs(self.value) / max(error, 1e-9)))
+        return float(2 * stdtr(self.freedom, -abs(self.value) / max(error, 1e-9)))
 
     def __sub__(self, other: "Estimate") -> "Estimate":
         """The difference, paired by video."""
-        return Estimate(self.value - other.value, self.left_out - other.left_out)
-
-    def __neg__(self) -> "Estimate":
-        return Estimate(-self.value, -self.left_out)
+        return Estimate(
+            self.value - other.value, self.left_out - other.left_out, min(self.freedom, other.freedom)
+        )
 
 
 def mean_of(estimates: Sequence[Estimate]) -> Estimate:
@@ -71,11 +73,12 @@ def mean_of(estimates: Sequence[Estimate]) -> Estimate:
     return Estimate(
         float(np.mean([each.value for each in estimates])),
         np.mean([each.left_out for each in estimates], axis=0),
+        estimates[0].freedom,
     )
 
 
 @lru_cache
-def _t_quantile(freedom: int) -> float:
+def _t_quantile(freedom: float) -> float:
     from scipy.special import stdtrit
 
     return float(stdtrit(freedom, (1 + CONFIDENCE) / 2))
@@ -128,7 +131,10 @@ class Sums:
         )
         left_out = np.full(len(self.videos), np.nan)
         left_out[present] = pooled[:-1]
-        return Estimate(float(pooled[-1]), left_out)
+        weights = np.ones(present.sum()) if average == "videos" else counts[present]
+        return Estimate(
+            float(pooled[-1]), left_out, max(float(weights.sum() ** 2 / (weights @ weights)) - 1, 1)
+        )
 
     def _columns_of(self, metric: str, sums: "_VideoSums", counts: np.ndarray) -> dict[str, np.ndarray]:
         if "text" not in find_metric(metric).needs:

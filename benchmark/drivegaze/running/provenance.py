@@ -58,7 +58,8 @@ def _public(key: str, value: Any) -> str:
         or (isinstance(value, str) and Path(value).is_absolute())
     ):
         return Path(value).name
-    return re.sub(r"(?<=://)[^/@]*@|(?<=://)([^?]*)\?.*", lambda match: match[1] or "", str(value))
+    # An address loses its user, password and query.
+    return re.sub(r"(?<=://)(?:[^/]*@)?([^?#]*).*", r"\1", str(value))
 
 
 def _command(entrant: Entrant, benchmark: Benchmark) -> str:
