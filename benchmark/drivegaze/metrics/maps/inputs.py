@@ -8,8 +8,8 @@ from drivegaze.metrics.maps.resize import resize
 Shape = tuple[int, int]
 
 
-def read_values(maps: np.ndarray, shape: Shape, values: str, subject: str = "The prediction") -> np.ndarray:
-    """Check a map or a stack, read it as `values` declares and resize it. It may come back uncopied."""
+def checked_range(maps: np.ndarray, values: str, subject: str) -> tuple[np.ndarray, np.ndarray]:
+    """The lowest and highest value of a map, or of each in a stack, if `values` allows them."""
     lowest, highest = (
         maps.min((-2, -1), keepdims=True).astype(np.float64),
         maps.max((-2, -1), keepdims=True).astype(np.float64),
@@ -21,6 +21,12 @@ def read_values(maps: np.ndarray, shape: Shape, values: str, subject: str = "The
             f"{subject} has negative values, so it is no density. Declare its values (--values) as 'log', "
             "for log densities and logits, or as 'scores', to shift the lowest to 0."
         )
+    return lowest, highest
+
+
+def read_values(maps: np.ndarray, shape: Shape, values: str, subject: str = "The prediction") -> np.ndarray:
+    """Check a map or a stack, read it as `values` declares and resize it. It may come back uncopied."""
+    lowest, highest = checked_range(maps, values, subject)
     peaks = np.maximum(highest, -lowest)
     if values == "log":
         maps, peaks = np.exp(maps - highest), np.ones_like(peaks)

@@ -1,63 +1,73 @@
-"""Antialiased bilinear resizing, summed in float64 and rounded once to float32."""
-
-from functools import lru_cache
+"""Resizing one axis at a time, summed in float64 and rounded once to float32."""
 
 import numpy as np
 
 from drivegaze.metrics.maps.compiled import kernel
+from drivegaze.metrics.maps.weights import Rule, taps
 
-Taps = tuple[np.ndarray, np.ndarray]  # for each output: its first input, and the weights from there on
 
+def resize(maps: np.ndarray, shape: tuple[int, int], rule: Rule = "antialiased") -> np.ndarray:
+    """Resize the last two axes. The rounding keeps plateaus tied and a constant map constant.
 
-def resize(maps: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-    """Resize the last two axes. The rounding keeps plateaus tied and a constant map constant."""
+    The rule "pillow_8_bit" instead takes and gives 8-bit maps, rounded after each axis.
+    """
     *others, height, width = maps.shape
-    stack = np.ascontiguousarray(maps, np.float64).reshape(-1, height, width)
-    return _resize(stack, _taps(height, shape[0]), _taps(width, shape[1])).reshape(*others, *shape)
+    stack = np.ascontiguousarray(maps).reshape(-1, height, width)
+    rows, columns = taps(rule, (height, width), shape)
+    in_levels = rule == "pillow_8_bit"
+    between, final, rounding = (np.uint8, np.uint8, 0.5) if in_levels else (np.float64, np.float32, 0.0)
+    resized = np.empty((len(stack), *shape), final)
+    # Only the mixing of rows vectorises, so columns are mixed while there are fewest rows.
+    if height > shape[0] and not in_levels:
+        half = np.empty((len(stack), shape[0], width), between)
+        _mix_rows(stack, *rows, rounding, half)
+        _mix_columns(half, *columns, rounding, resized)
+    else:
+        half = np.empty((len(stack), height, shape[1]), between)
+        _mix_columns(stack, *columns, rounding, half)
+        _mix_rows(half, *rows, rounding, resized)
+    return resized.reshape(*others, *shape)
 
 
 @kernel
-def _resize(maps: np.ndarray, rows: Taps, columns: Taps) -> np.ndarray:
-    resized = np.empty((len(maps), rows[0].size, columns[0].size), np.float32)
+def _mix_columns(
+    maps: np.ndarray, first: np.ndarray, weights: np.ndarray, rounding: float, out: np.ndarray
+) -> None:
     for i in range(len(maps)):
-        _mix_rows(_mix_columns(maps[i], *columns), rows[0], rows[1], resized[i])
-    return resized
-
-
-@lru_cache(maxsize=16)
-def _taps(inputs: int, outputs: int) -> Taps:
-    step = inputs / outputs
-    radius = max(step, 1)
-    count = min(int(np.ceil(2 * radius)), inputs)
-    centres = (np.arange(outputs) + 0.5) * step
-    first = np.clip(np.floor(centres - radius + 0.5).astype(np.int64), 0, inputs - count)
-    distances = np.abs(first[:, None] + np.arange(count) + 0.5 - centres[:, None])
-    weights = np.maximum(0, 1 - distances / radius)
-    return first, weights / weights.sum(axis=1, keepdims=True)
+        for y in range(maps.shape[1]):
+            source, target = maps[i, y], out[i, y]
+            if _is_empty(source):  # as most rows of a true map are
+                for x in range(first.size):
+                    target[x] = 0
+                continue
+            for x in range(first.size):
+                total = rounding
+                for tap in range(weights.shape[1]):
+                    total += weights[x, tap] * source[np.uint64(first[x] + tap)]
+                target[x] = total
 
 
 @kernel
-def _mix_columns(image: np.ndarray, first: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    mixed = np.empty((image.shape[0], first.size))
-    for y in range(image.shape[0]):
-        for x in range(first.size):
-            total = 0.0
-            for tap in range(weights.shape[1]):
-                total += weights[x, tap] * image[y, np.uint64(first[x] + tap)]
-            mixed[y, x] = total
-    return mixed
-
-
-@kernel
-def _mix_rows(image: np.ndarray, first: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
-    line = np.zeros(image.shape[1])
+def _mix_rows(
+    maps: np.ndarray, first: np.ndarray, weights: np.ndarray, rounding: float, out: np.ndarray
+) -> None:
+    line = np.full(maps.shape[2], rounding)
     last = weights.shape[1] - 1
-    for y in range(first.size):
-        for tap in range(last):
-            source, weight = image[first[y] + tap], weights[y, tap]
+    for i in range(len(maps)):
+        for y in range(first.size):
+            for tap in range(last):
+                source, weight = maps[i, first[y] + tap], weights[y, tap]
+                for x in range(line.size):
+                    line[x] += weight * source[x]
+            source, weight, target = maps[i, first[y] + last], weights[y, last], out[i, y]
             for x in range(line.size):
-                line[x] += weight * source[x]
-        source, weight, target = image[first[y] + last], weights[y, last], out[y]
-        for x in range(line.size):
-            target[x] = line[x] + weight * source[x]
-            line[x] = 0
+                target[x] = line[x] + weight * source[x]
+                line[x] = rounding
+
+
+@kernel
+def _is_empty(values: np.ndarray) -> bool:
+    lit = False
+    for i in range(values.size):  # with no early exit, so that it vectorises
+        lit |= values[i] != 0
+    return not lit

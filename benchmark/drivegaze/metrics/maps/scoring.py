@@ -1,5 +1,6 @@
 """Scoring one map from Python."""
 
+import math
 from collections.abc import Iterable
 
 import numpy as np
@@ -27,18 +28,19 @@ def score_map(
 
     Args:
         prediction: An array or CPU tensor that is (height, width) once axes of length 1 are dropped.
-            It is resized to the truth.
+            It is resized to the truth, or to the protocol's grid.
         truth: The true density, at any scale.
         fixations: (x, y) points in pixels of the truth. Those outside it are dropped.
         baseline: The mean training map, for information gain and `sauc_density`.
         pool: (x, y) fixations of other videos, as fractions of width and height, for `sauc`.
         protocol: Whose arithmetic to use.
         values: How to read the prediction: "density", "log" or "scores".
-        metrics: The metrics to compute; by default all that the arguments allow.
+        metrics: The metrics to compute; by default all of the protocol's that the arguments allow.
 
     Returns:
         The scores by name. All are None if the truth is blank, and the point metrics are None if
-        no fixation lies inside the frame.
+        no fixation lies inside the frame. Under a paper's protocol, so is any that its script leaves
+        undefined, such as the NSS of a constant map under "llada".
 
     Raises:
         ValueError: If the prediction is no map, is not finite, or is a density with negative values.
@@ -61,7 +63,7 @@ def score_map(
     if not batch.blank[0]:
         scorer.score(scores, as_map(prediction, "The prediction")[None], values, batch, 0, keys)
     by_key = dict(zip(scorer.keys, scores[0].tolist(), strict=False))
-    return {key: None if np.isnan(by_key[key]) else by_key[key] for key in keys}
+    return {key: by_key[key] if math.isfinite(by_key[key]) else None for key in keys}
 
 
 def _wanted(metrics: Iterable[str] | None, scorer: MapScorer, available: set[Need]) -> list[str]:

@@ -1,0 +1,77 @@
+"""The arithmetic of the default protocol: choosing the kernel that suits the maps."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from drivegaze.metrics.catalog import MAP_METRICS
+from drivegaze.metrics.maps.eight_bit import score_eight_bit
+from drivegaze.metrics.maps.floats import FixedMap, score_changing, score_fixed, tabulate
+from drivegaze.metrics.maps.inputs import Shape, read_values
+from drivegaze.metrics.maps.truth import Chance, TruthBatch, chance_at
+
+_WITHOUT_RANKS = {"kld", "cc", "sim", "zero_mass", "nss_density", "ig_density"}
+_KEY_TYPES = {np.dtype(np.float32): np.int32, np.dtype(np.float64): np.int64}
+# The bits of the largest maps that need no rescaling, and of the smallest.
+_MODERATE = {np.dtype(np.float32): (0, 0x7F7FFFFF), np.dtype(np.float64): (723 << 52, 1323 << 52)}
+
+Keyed = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
+
+
+class DefaultArithmetic:
+    def __init__(self) -> None:
+        self.needs = {metric.key: metric.needs for metric in MAP_METRICS}
+
+    def grid(self, shape: Shape) -> Shape:
+        return shape
+
+    def chance(self, grid: Shape, baseline: np.ndarray | None, pool: np.ndarray | None) -> Chance:
+        return chance_at(grid, baseline, pool)
+
+    def prepare(self, maps: np.ndarray, fixations: np.ndarray | None, chance: Chance) -> TruthBatch:
+        return TruthBatch(maps, fixations, chance)
+
+    def score(
+        self,
+        sheet: np.ndarray,
+        maps: np.ndarray,
+        values: str,
+        truth: TruthBatch,
+        first: int,
+        keys: Collection[str],
+    ) -> None:
+        if maps.dtype == truth.flat.dtype == np.uint8 and maps.shape[1:] == truth.shape and values != "log":
+            for frame, (row, image) in enumerate(zip(sheet, maps, strict=True), first):
+                if not truth.blank[frame]:
+                    true_map, baseline_log = truth.flat[frame], truth.baseline_log[frame]
+                    score_eight_bit(
+                        row, image.ravel(), true_map, baseline_log, frame, truth.fixated, truth.chance
+                    )
+        else:
+            keyed, with_ranks = _keyed(maps, values, truth.shape), not _WITHOUT_RANKS.issuperset(keys)
+            score_changing(sheet, *keyed, first, truth.support, truth.fixated, truth.chance, with_ranks)
+
+    def analyse(self, image: np.ndarray, values: str, truth: TruthBatch) -> FixedMap:
+        return tabulate(*(part[0] for part in _keyed(image[None], values, truth.shape)), truth.chance)
+
+    def score_analysed(self, sheet: np.ndarray, analysed: FixedMap, truth: TruthBatch, first: int) -> None:
+        score_fixed(sheet, analysed, first, truth.support, truth.fixated, truth.chance)
+
+
+def _keyed(maps: np.ndarray, values: str, shape: Shape) -> Keyed:
+    """Flat non-negative floats at the truth's size, their bits, and each map's lowest and highest bits."""
+    if maps.dtype.kind == "f" and maps.shape[1:] == shape and values == "density":
+        keyed = _, _, lowest, highest = _with_keys(maps)
+        smallest, largest = _MODERATE[maps.dtype]
+        # The usual case needs no other check: negative numbers, NaN and infinity all show in the bits.
+        if ((lowest >= 0) & (highest >= smallest) & (highest <= largest)).all():
+            return keyed
+    maps = read_values(maps, shape, values)
+    keyed = _with_keys(maps if maps.dtype.kind == "f" else maps.astype(np.float32))
+    return keyed if (keyed[2] >= 0).all() else _with_keys(np.abs(maps))  # minus zero has its sign bit set
+
+
+def _with_keys(maps: np.ndarray) -> Keyed:
+    flat = maps.reshape(len(maps), -1)
+    keys = flat.view(_KEY_TYPES[flat.dtype])
+    return flat, keys, keys.min(axis=1).astype(np.int64), keys.max(axis=1).astype(np.int64)
