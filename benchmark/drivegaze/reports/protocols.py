@@ -1,10 +1,11 @@
 """How scores and ranks move from one protocol to another."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
+from drivegaze.errors import counted, listing
 from drivegaze.metrics.catalog import find_metric
-from drivegaze.reports.scores import MAP_HEADLINE, MODEL, TEXT_HEADLINE, label_of
+from drivegaze.reports.scores import MAP_HEADLINE, MODEL, TEXT_HEADLINE, headline, label_of
 from drivegaze.reports.table import Cell, Column, Row, Section, Table
 from drivegaze.results.entries import Entry, ranked
 from drivegaze.results.record import Signature
@@ -13,48 +14,66 @@ _NOTE = (
     "Means over {}. In parentheses is the model's place under that protocol, by value alone. "
     "Values of different protocols are different quantities: compare down a column, never along a row."
 )
+# With no fixations, a density metric stands beside the papers' forms, which read only the map too.
+_HEADLINE = (*MAP_HEADLINE[:3], ("nss", "nss_density"), ("auc_judd", "auc_density"), *TEXT_HEADLINE)
+
+Protocols = Mapping[Column, Sequence[Entry]]
 
 
 def protocol_table(
     benchmarks: Sequence[Sequence[Entry]], protocols: Sequence[str], metrics: Sequence[str], average: str
 ) -> Table:
-    """A section per dataset, and under each metric a column per protocol."""
+    """A section per dataset, a group of rows per metric, and a column per protocol."""
     order = [name.casefold() for name in protocols]
-    alike: dict[Signature, list[Sequence[Entry]]] = defaultdict(list)
-    for entries in sorted(
-        benchmarks, key=lambda entries: order.index(entries[0].first.signature.protocol.casefold())
-    ):
-        alike[entries[0].first.signature.model_copy(update={"protocol": "default", "revision": 0})].append(
-            entries
-        )
-    keys = metrics or [key for choices in (*MAP_HEADLINE, *TEXT_HEADLINE) for key in choices]
-    columns: dict[Column, None] = {}
-    sections = []
-    for signature, group in alike.items():
-        rows: dict[str, dict[Column, Cell | str]] = {}
-        for key in keys:
-            for entries in group:
-                column = Column(find_metric(key).heading, entries[0].first.signature.protocol)
-                for place, (entry, rank) in enumerate(ranked(entries, key, average), 1):
-                    if estimate := entry.estimate(key, (), average):
-                        columns[column] = None
-                        row = rows.setdefault(label_of(entry), {MODEL: label_of(entry)})
-                        row[column] = Cell(
-                            estimate.value, best=bool(rank) and place == 1 < len(entries), rank=rank and place
-                        )
-        unranked = [
-            f"{entry.model} has no place under {entry.first.signature.protocol}: "
-            "its predictions made it skip frames."
-            for entries in group
-            for entry in entries
-            if entry.forfeits
-        ]
-        title = signature.title + " (synthetic data)" * group[0][0].record.synthetic
-        sections.append(Section(title, [Row(cells) for cells in rows.values()], unranked))
-    headings = [find_metric(key).heading for key in keys]
-    return Table(
-        [MODEL],
-        sorted(columns, key=lambda column: headings.index(column.group)),
-        sections,
-        [_NOTE.format(average)],
-    )
+    alike: dict[Signature, dict[Column, Sequence[Entry]]] = defaultdict(dict)
+    for entries in benchmarks:
+        signature = entries[0].first.signature
+        shared = signature.model_copy(update={"protocol": "default", "revision": 0})
+        column = Column("", signature.protocol)
+        if column in alike[shared]:
+            column = Column("", f"{signature.protocol} (revision {signature.revision})")
+        alike[shared][column] = entries
+    columns = {
+        column: order.index(entries[0].first.signature.protocol.casefold())
+        for group in alike.values()
+        for column, entries in group.items()
+    }
+    choices = [(key,) for key in metrics] or _HEADLINE
+    sections = [_section(signature, group, choices, average) for signature, group in alike.items()]
+    return Table([MODEL], sorted(columns, key=columns.__getitem__), sections, [_NOTE.format(average)])
+
+
+def _section(signature: Signature, group: Protocols, choices: Sequence[Sequence[str]], average: str) -> Section:
+    everyone = [entry for entries in group.values() for entry in entries]
+    rows, notes = [], []
+    for alternatives in choices:
+        for key in headline(everyone, [alternatives]):
+            metric, cells = find_metric(key), defaultdict[str, dict[Column, Cell | str]](dict)
+            for column, entries in group.items():
+                for own in headline(entries, [alternatives]):
+                    for entry, cell in _placed(entries, own, average):
+                        cells[label_of(entry)][column] = cell
+                    if own != key:
+                        notes.append(f"Under {column.label}, {metric.label} is {find_metric(own).label}.")
+            rows += [Row({MODEL: model, **each}, metric.heading) for model, each in cells.items()]
+    notes += [
+        f"{entry.model} has no place under {column.label}: its predictions made it skip {_skipped(entry)}."
+        for column, entries in group.items()
+        for entry in entries
+        if entry.forfeits
+    ]
+    return Section(signature.title + " (synthetic data)" * everyone[0].record.synthetic, rows, notes)
+
+
+def _placed(entries: Sequence[Entry], key: str, average: str) -> Iterator[tuple[Entry, Cell]]:
+    """Best first. Equal values share a place."""
+    places: dict[float, int] = {}
+    for position, (entry, rank) in enumerate(ranked(entries, key, average), 1):
+        if estimate := entry.estimate(key, (), average):
+            place = rank and places.setdefault(round(estimate.value, 9), position)
+            yield entry, Cell(estimate.value, best=place == 1 < len(entries), rank=place)
+
+
+def _skipped(entry: Entry) -> str:
+    forfeits = {key: count for result in entry.results for key, count in result.record.forfeits.items()}
+    return listing([f"{find_metric(key).label} on {counted(count, 'frame')}" for key, count in forfeits.items()])
