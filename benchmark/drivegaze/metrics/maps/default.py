@@ -6,7 +6,8 @@ import numpy as np
 
 from drivegaze.metrics.catalog import MAP_METRICS
 from drivegaze.metrics.maps.eight_bit import score_eight_bit
-from drivegaze.metrics.maps.floats import FixedMap, score_changing, score_fixed, tabulate
+from drivegaze.metrics.maps.fixed import FixedMap, score_fixed, tabulate
+from drivegaze.metrics.maps.floats import score_changing
 from drivegaze.metrics.maps.inputs import Shape, read_values
 from drivegaze.metrics.maps.truth import Chance, TruthBatch, chance_at
 
@@ -52,7 +53,7 @@ class DefaultArithmetic:
             score_changing(sheet, *keyed, first, truth.support, truth.fixated, truth.chance, with_ranks)
 
     def analyse(self, image: np.ndarray, values: str, truth: TruthBatch) -> FixedMap:
-        return tabulate(*(part[0] for part in _keyed(image[None], values, truth.shape)), truth.chance)
+        return tabulate(read_values(image, truth.shape, values).ravel(), truth.chance)
 
     def score_analysed(self, sheet: np.ndarray, analysed: FixedMap, truth: TruthBatch, first: int) -> None:
         score_fixed(sheet, analysed, first, truth.support, truth.fixated, truth.chance)
