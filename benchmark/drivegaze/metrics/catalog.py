@@ -1,9 +1,11 @@
 """Every metric's name, direction and needs. Free of heavy imports, so that listing them is instant."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Literal
 
 Need = Literal["map", "fixations", "baseline", "pool", "text"]
+Keys = Collection[str]  # of metrics
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,9 @@ def protocol_table(
     return Table([MODEL], sorted(columns, key=columns.__getitem__), sections, [_NOTE.format(average)])
 
 
-def _section(signature: Signature, group: Protocols, choices: Sequence[Sequence[str]], average: str) -> Section:
+def _section(
+    signature: Signature, group: Protocols, choices: Sequence[Sequence[str]], average: str
+) -> Section:
     everyone = [entry for entries in group.values() for entry in entries]
     rows, notes = [], []
     for alternatives in choices:
@@ -76,4 +78,6 @@ def _placed(entries: Sequence[Entry], key: str, average: str) -> Iterator[tuple[
 
 def _skipped(entry: Entry) -> str:
     forfeits = {key: count for result in entry.results for key, count in result.record.forfeits.items()}
-    return listing([f"{find_metric(key).label} on {counted(count, 'frame')}" for key, count in forfeits.items()])
+    return listing(
+        [f"{find_metric(key).label} on {counted(count, 'frame')}" for key, count in forfeits.items()]
+    )

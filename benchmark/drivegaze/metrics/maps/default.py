@@ -1,10 +1,8 @@
 """The arithmetic of the default protocol: choosing the kernel that suits the maps."""
 
-from collections.abc import Collection
-
 import numpy as np
 
-from drivegaze.metrics.catalog import MAP_METRICS
+from drivegaze.metrics.catalog import MAP_METRICS, Keys
 from drivegaze.metrics.maps.eight_bit import score_eight_bit
 from drivegaze.metrics.maps.fixed import FixedMap, score_fixed, tabulate
 from drivegaze.metrics.maps.floats import score_changing
@@ -33,13 +31,7 @@ class DefaultArithmetic:
         return TruthBatch(maps, fixations, chance)
 
     def score(
-        self,
-        sheet: np.ndarray,
-        maps: np.ndarray,
-        values: str,
-        truth: TruthBatch,
-        first: int,
-        keys: Collection[str],
+        self, sheet: np.ndarray, maps: np.ndarray, values: str, truth: TruthBatch, first: int, keys: Keys
     ) -> None:
         if maps.dtype == truth.flat.dtype == np.uint8 and maps.shape[1:] == truth.shape and values != "log":
             for frame, (row, image) in enumerate(zip(sheet, maps, strict=True), first):

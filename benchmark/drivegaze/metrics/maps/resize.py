@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from drivegaze.metrics.maps.compiled import kernel
+from drivegaze.metrics.maps.compiled import kernel, subkernel, vector_kernel
 from drivegaze.metrics.maps.weights import Rule, taps
 
 
 def resize(maps: np.ndarray, shape: tuple[int, int], rule: Rule = "antialiased") -> np.ndarray:
     """Resize the last two axes. The rounding keeps plateaus tied and a constant map constant.
 
-    The rule "pillow_8_bit" instead takes and gives 8-bit maps, rounded after each axis.
+    The rule "pillow_8_bit" instead takes and gives 8-bit maps, rounded after the columns are mixed and
+    again after the rows.
     """
     *others, height, width = maps.shape
     stack = np.ascontiguousarray(maps).reshape(-1, height, width)
@@ -29,7 +30,7 @@ def resize(maps: np.ndarray, shape: tuple[int, int], rule: Rule = "antialiased")
     return resized.reshape(*others, *shape)
 
 
-@kernel
+@vector_kernel
 def _mix_columns(
     maps: np.ndarray, first: np.ndarray, weights: np.ndarray, rounding: float, out: np.ndarray
 ) -> None:
@@ -65,7 +66,7 @@ def _mix_rows(
                 line[x] = rounding
 
 
-@kernel
+@subkernel
 def _is_empty(values: np.ndarray) -> bool:
     lit = False
     for i in range(values.size):  # with no early exit, so that it vectorises

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from drivegaze.metrics.catalog import MAP_KEYS, Need
+from drivegaze.metrics.catalog import MAP_KEYS, Keys, Need
 from drivegaze.metrics.maps.default import DefaultArithmetic
 from drivegaze.metrics.maps.inputs import Shape
 from drivegaze.metrics.maps.truth import TruthBatch
@@ -30,7 +30,7 @@ class Arithmetic(typing.Protocol):
     def prepare(self, maps: np.ndarray, fixations: np.ndarray | None, chance: Any) -> TruthBatch: ...
 
     def score(
-        self, sheet: np.ndarray, maps: np.ndarray, values: str, truth: Any, first: int, keys: Collection[str]
+        self, sheet: np.ndarray, maps: np.ndarray, values: str, truth: Any, first: int, keys: Keys
     ) -> None: ...
 
     def analyse(self, image: np.ndarray, values: str, truth: Any) -> Any:
@@ -93,7 +93,7 @@ class MapScorer:
         values: str,
         truth: TruthBatch,
         first: int,
-        keys: Collection[str] = MAP_KEYS,
+        keys: Keys = MAP_KEYS,
     ) -> None:
         """Score a stack of maps against the batch's frames from `first` on. Only `keys` need be filled."""
         self._arithmetic.score(sheet, maps, values, truth, first, keys)

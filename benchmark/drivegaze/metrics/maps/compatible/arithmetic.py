@@ -1,11 +1,10 @@
 """Scoring by a recipe."""
 
 import math
-from collections.abc import Collection
 
 import numpy as np
 
-from drivegaze.metrics.catalog import Need
+from drivegaze.metrics.catalog import Keys, Need
 from drivegaze.metrics.maps.compatible import formulas, roc
 from drivegaze.metrics.maps.compatible.prediction import Predicted, read_map
 from drivegaze.metrics.maps.compatible.recipes import Recipe
@@ -36,13 +35,7 @@ class CompatibleArithmetic:
         return GriddedTruth(maps, self.recipe, chance)
 
     def score(
-        self,
-        sheet: np.ndarray,
-        maps: np.ndarray,
-        values: str,
-        truth: GriddedTruth,
-        first: int,
-        keys: Collection[str],
+        self, sheet: np.ndarray, maps: np.ndarray, values: str, truth: GriddedTruth, first: int, keys: Keys
     ) -> None:
         for frame, (row, image) in enumerate(zip(sheet, maps, strict=True), first):
             if not truth.blank[frame]:
@@ -55,9 +48,7 @@ class CompatibleArithmetic:
         for row, frame in zip(sheet, truth.on_grid[first : first + len(sheet)], strict=True):
             self._fill(row, analysed, frame, self.needs)
 
-    def _fill(
-        self, row: np.ndarray, predicted: Predicted, frame: TrueFrame | None, keys: Collection[str]
-    ) -> None:
+    def _fill(self, row: np.ndarray, predicted: Predicted, frame: TrueFrame | None, keys: Keys) -> None:
         if frame is None:
             return
         wanted = {key for key in self.needs if key in keys and key not in frame.undefined}
@@ -67,21 +58,23 @@ class CompatibleArithmetic:
                 row[column] = scores[key] if math.isfinite(scores[key]) else math.inf
         row[-1] = predicted.shape.lowest == predicted.shape.highest == 0
 
-    def _scores(self, predicted: Predicted, frame: TrueFrame, keys: Collection[str]) -> dict[str, float]:
+    def _scores(self, predicted: Predicted, frame: TrueFrame, keys: Keys) -> dict[str, float]:
         recipe, shape, unit, lit = self.recipe, predicted.shape, predicted.unit, frame.lit
         values, scores = cut(predicted.values, frame.blocks), {}
         if "kld" in keys:
             true_unit = formulas.TOP_LEVEL / recipe.white
             scores["kld"] = formulas.divergence(values, shape, unit, lit, true_unit, recipe.kld)
-        if "cc" in keys:
-            scores["cc"] = formulas.correlation(values, shape, lit, recipe.constant_cc)
+        if "cc" in keys or "nss" in keys:
+            threshold = recipe.nss.threshold * formulas.TOP_LEVEL
+            weighted, selected = formulas.mean_heights(values, lit, shape.lowest, threshold)
+            scores["cc"] = formulas.correlation(weighted, shape, lit, recipe.constant_cc)
+            height = weighted if recipe.nss.weighted else selected
+            scores["nss"] = formulas.scanpath_saliency(height, shape, unit, recipe.nss)
         if "sim" in keys:
             scores["sim"] = formulas.similarity(values, shape, lit, recipe.min_max_sim)
-        if "nss" in keys:
-            scores["nss"] = formulas.scanpath_saliency(values, shape, unit, lit, recipe.nss)
         if "auc_judd" in keys or "auc_borji" in keys:
             positives = roc.ascending(values[frame.positives])
-            scores["auc_judd"], scores["auc_borji"] = roc.areas(predicted.ordered, positives, unit)
+            scores["auc_judd"], scores["auc_borji"] = roc.areas(predicted.ordered(), positives, unit)
         if "ig" in keys:
             scores["ig"] = (formulas.mean_log(values, lit.levels, shape) - frame.baseline_log) / math.log(2)
         return scores

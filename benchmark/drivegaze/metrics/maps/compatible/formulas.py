@@ -1,7 +1,8 @@
 """KLD, CC, SIM, NSS and information gain in the papers' forms. NaN is a script's NaN, or its crash.
 
-Each takes the prediction's `values` only where the truth is lit. What a script's KLD adds on the
-other pixels is a sum of epsilons: under 1e-5 for any map up to 1920x1080, and usually 1e-7 or less.
+Each takes the prediction's `values` only where the truth is lit. KLD is split into
+sum(q ln q) - sum(q ln p), so that models share the first half. That drops sums of epsilons: about
+1e-7, and under 1e-5 for any map that is not negative.
 """
 
 import math
@@ -10,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from drivegaze.metrics.maps.compatible.recipes import FLOAT32_EPSILON, Kld, Nss
-from drivegaze.metrics.maps.compiled import kernel, log, vector_kernel
+from drivegaze.metrics.maps.compiled import kernel, log, subkernel, vector_kernel, vector_subkernel
 from drivegaze.metrics.maps.formulas import Moments
 
 TOP_LEVEL = 255
@@ -22,9 +23,21 @@ class Lit(NamedTuple):
     levels: np.ndarray
     total: float
     deviation: float
+    self_log: float  # the sum of level * ln(level)
 
 
 @vector_kernel
+def describe(levels: np.ndarray, lowest: float, pixels: int) -> Lit:
+    total = squares = 0.0
+    for i in range(levels.size):  # the other pixels are 0, and if there are any, so is `lowest`
+        height = levels[i] - lowest
+        total += height
+        squares += height * height
+    deviation = math.sqrt(squares * pixels - total * total) / pixels
+    return Lit(levels, total + lowest * pixels, deviation, _sum_of_logs(levels, levels, 1.0, 0.0, 0.0))
+
+
+@kernel
 def divergence(
     values: np.ndarray, shape: Moments, unit: float, truth: Lit, true_unit: float, form: Kld
 ) -> float:
@@ -32,24 +45,37 @@ def divergence(
     total = shape.pixels * (shape.mean + shape.lowest + haze) + form.epsilon * unit
     if total == 0 or (haze > 0 and shape.lowest < 0):
         return np.nan
-    per_total = 1 / total
-    per_true_total = 1 / (truth.total + (form.epsilon + shape.pixels * form.haze) * true_unit)
-    offset, levels = haze * per_total + form.epsilon, truth.levels
-    kld = undefined = 0.0
+    true_total = truth.total + (form.epsilon + shape.pixels * form.haze) * true_unit
+    cross_log = _sum_of_logs(values, truth.levels, 1 / total, haze / total + form.epsilon, form.floor)
+    return (truth.self_log - truth.total * math.log(true_total) - cross_log) / true_total
+
+
+@vector_kernel
+def mean_heights(values: np.ndarray, truth: Lit, lowest: float, threshold: float) -> tuple[float, float]:
+    """The prediction's mean height above `lowest`: weighted by the truth, and where that passes a level."""
+    weighted = selected = count = 0.0
+    levels = truth.levels
     for i in range(values.size):
-        q, p = levels[i] * per_true_total, values[i] * per_total + offset
-        ratio = form.epsilon + q / (p if p > form.floor else form.floor)
-        kld += q * log(ratio if ratio > 0 else 1.0)
-        undefined += 0.0 if ratio > 0 else q
-    return np.nan if undefined else kld
+        height, level = values[i] - lowest, np.float64(levels[i])
+        chosen = 1.0 if level > threshold else 0.0
+        weighted += level * height
+        selected += chosen * height
+        count += chosen
+    return weighted / truth.total, selected / count
 
 
-@kernel
-def correlation(values: np.ndarray, shape: Moments, truth: Lit, if_constant: float) -> float:
+def correlation(weighted_height: float, shape: Moments, truth: Lit, if_constant: float) -> float:
     if shape.lowest == shape.highest:
         return if_constant
-    covariance = _mean_excess(values, shape, truth.levels, 0.0, True) * truth.total / shape.pixels
+    covariance = (weighted_height - shape.mean) * truth.total / shape.pixels
     return covariance * shape.per_deviation / truth.deviation
+
+
+def scanpath_saliency(height: float, shape: Moments, unit: float, rule: Nss) -> float:
+    if shape.lowest == shape.highest:
+        return 0.0 if rule.epsilon else math.nan
+    deviation = math.sqrt(shape.pixels / (shape.pixels - rule.ddof)) / shape.per_deviation
+    return (height - shape.mean) / (deviation + rule.epsilon * unit)
 
 
 @vector_kernel
@@ -70,37 +96,38 @@ def similarity(values: np.ndarray, shape: Moments, truth: Lit, min_max: bool) ->
 
 
 @kernel
-def scanpath_saliency(values: np.ndarray, shape: Moments, unit: float, truth: Lit, rule: Nss) -> float:
-    deviation = 1 / shape.per_deviation if shape.per_deviation else 0.0
-    deviation *= math.sqrt(shape.pixels / (shape.pixels - rule.ddof))
-    excess = _mean_excess(values, shape, truth.levels, rule.threshold * TOP_LEVEL, rule.weighted)
-    return excess / (deviation + rule.epsilon * unit)
-
-
-@vector_kernel
 def mean_log(values: np.ndarray, levels: np.ndarray, shape: Moments) -> float:
     """The mean log probability of a min-max scaled map where the truth is above zero."""
     span = shape.highest - shape.lowest
     if span == 0:
         return np.nan
     per_total = 1 / (shape.pixels * shape.mean + FLOAT32_EPSILON * span)
-    total = count = 0.0
-    for i in range(values.size):
-        weight = 1.0 if levels[i] > 0 else 0.0
-        total += weight * log((values[i] - shape.lowest) * per_total + FLOAT32_EPSILON)
-        count += weight
-    return total / count
+    weights, count = np.empty(levels.size, np.uint8), 0
+    for i in range(levels.size):
+        weights[i] = levels[i] > 0
+        count += weights[i]
+    return _sum_of_logs(values, weights, per_total, FLOAT32_EPSILON - shape.lowest * per_total, 0.0) / count
 
 
-@vector_kernel
-def _mean_excess(
-    values: np.ndarray, shape: Moments, levels: np.ndarray, threshold: float, weighted: bool
-) -> float:
-    """How far the prediction stands above its mean, where the truth is above `threshold`."""
-    total = weights = 0.0
-    for i in range(values.size):
-        level = np.float64(levels[i])
-        weight = (level if weighted else 1.0) if level > threshold else 0.0
-        total += weight * (values[i] - shape.lowest)
-        weights += weight
-    return total / weights - shape.mean
+@vector_subkernel
+def _sum_of_logs(values: np.ndarray, weights: np.ndarray, slope: float, offset: float, floor: float) -> float:
+    """sum(weight * ln max(slope * value + offset, floor)), over the weights above zero."""
+    total = 0.0
+    if values.itemsize == 1:  # a logarithm per level, not per pixel
+        logs = np.empty(TOP_LEVEL + 1)
+        for level in range(logs.size):
+            logs[level] = _floored_log(slope * level + offset, floor)
+        for i in range(values.size):
+            term = weights[i] * logs[np.uint8(values[i])]
+            total += term if weights[i] > 0 else 0.0
+    else:
+        for i in range(values.size):
+            term = weights[i] * _floored_log(slope * values[i] + offset, floor)
+            total += term if weights[i] > 0 else 0.0
+    return total
+
+
+@subkernel
+def _floored_log(value: float, floor: float) -> float:
+    floored = value if value > floor else floor
+    return log(floored) if floored > 0 else np.nan

@@ -1,7 +1,6 @@
 """A predicted map as a paper's script sees it."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -19,10 +18,13 @@ class Predicted:
     values: np.ndarray  # flat, uint8 or float32
     unit: float  # the value that the script reads as 1
     shape: Moments
+    _ordered: np.ndarray | None = None
 
-    @cached_property
     def ordered(self) -> np.ndarray:
-        return ascending(self.values)
+        # Before Python 3.12, a cached_property would let one thread sort at a time.
+        if self._ordered is None:
+            self._ordered = ascending(self.values)
+        return self._ordered
 
 
 def read_map(

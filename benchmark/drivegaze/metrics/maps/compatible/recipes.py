@@ -17,7 +17,7 @@ class Kld(NamedTuple):
 
     epsilon: float = 0.0
     haze: float = 0.0  # added to every pixel before normalising
-    floor: float = -math.inf
+    floor: float = 0.0
 
 
 class Nss(NamedTuple):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from drivegaze.metrics.maps.compiled import kernel
+from drivegaze.metrics.maps.compiled import kernel, subkernel
 
 _BORJI_THRESHOLDS = (np.arange(1, 10) / 10).astype(np.float32)
 _JUST_OVER_THRESHOLDS = np.nextafter(_BORJI_THRESHOLDS, np.float32(1))
@@ -27,7 +27,7 @@ def areas(ordered: np.ndarray, positives: np.ndarray, unit: float) -> tuple[floa
     return _judd(ordered, positives, scale), _borji(ordered, positives, scale)
 
 
-@kernel
+@subkernel
 def _judd(ordered: np.ndarray, positives: np.ndarray, scale: Scale) -> float:
     hit_rates, alarm_rates = np.empty(positives.size), np.empty(positives.size)
     points = below = 0
@@ -41,7 +41,7 @@ def _judd(ordered: np.ndarray, positives: np.ndarray, scale: Scale) -> float:
     return _area(hit_rates[:points], alarm_rates[:points])
 
 
-@kernel
+@subkernel
 def _borji(ordered: np.ndarray, positives: np.ndarray, scale: Scale) -> float:
     """The script samples its false alarms, unseeded; counting all pixels gives their expectation."""
     hit_rates, alarm_rates = np.empty(_BORJI_THRESHOLDS.size), np.empty(_BORJI_THRESHOLDS.size)
@@ -53,7 +53,7 @@ def _borji(ordered: np.ndarray, positives: np.ndarray, scale: Scale) -> float:
     return _area(hit_rates, alarm_rates)
 
 
-@kernel
+@subkernel
 def _area(hit_rates: np.ndarray, alarm_rates: np.ndarray) -> float:
     """Trapezoids from (0, 0) to (1, 1), through points that are given by ascending threshold.
 
@@ -70,19 +70,19 @@ def _area(hit_rates: np.ndarray, alarm_rates: np.ndarray) -> float:
     return area + (1 - last_alarm_rate) * (1 + last_hit_rate) / 2
 
 
-@kernel
+@subkernel
 def _min_max(value: float, scale: Scale) -> np.float32:
     """In float32, step by step as the script does: 8-bit levels fall exactly on Borji's thresholds."""
     unit, lowest, span = scale
     return (np.float32(value) / unit - lowest) / span
 
 
-@kernel
+@subkernel
 def _four_decimals(rate: float) -> float:
     return np.rint(rate * 1e4) / 1e4
 
 
-@kernel
+@subkernel
 def _count_below(ordered: np.ndarray, threshold: np.float32, scale: Scale, at_least: int) -> int:
     """Gallops on from `at_least`, since the next threshold is seldom far from the last."""
     count, stride = at_least, 1

@@ -1,20 +1,20 @@
 """The truth as a paper's script sees it: an 8-bit image, brought to the script's grid."""
 
 import math
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from drivegaze.metrics.maps.compatible.formulas import TOP_LEVEL, Lit, mean_log
+from drivegaze.metrics.maps.compatible.formulas import TOP_LEVEL, Lit, describe, mean_log
 from drivegaze.metrics.maps.compatible.prediction import Predicted
 from drivegaze.metrics.maps.compatible.recipes import BRIGHT, Recipe
-from drivegaze.metrics.maps.compiled import keep_scratch_memory, kernel, vector_kernel
+from drivegaze.metrics.maps.compiled import keep_scratch_memory, kernel
 from drivegaze.metrics.maps.inputs import Shape
 from drivegaze.metrics.maps.resize import resize
 from drivegaze.metrics.maps.truth import TruthBatch, chance_at
 
 _BLOCK = 32  # pixels: a multiple of the vector width, yet narrow beside a blob of gaze
+_NO_CHANCE = chance_at((1, 1), None, None)
 
 
 class TrueFrame(NamedTuple):
@@ -26,16 +26,14 @@ class TrueFrame(NamedTuple):
 
 
 class GriddedTruth(TruthBatch):
+    """`on_grid` has None for a frame that is blank, or becomes so in 8 bits or on the grid."""
+
     def __init__(self, maps: np.ndarray, recipe: Recipe, baseline: Predicted | None) -> None:
-        super().__init__(maps, None, chance_at((maps.shape[1], maps.shape[2]), None, None))
+        super().__init__(maps, None, _NO_CHANCE)
         self.recipe, self.gridded_baseline = recipe, baseline
         self.grid: Shape = recipe.grid or self.shape
-
-    @cached_property
-    def on_grid(self) -> list[TrueFrame | None]:
-        """None for a frame that is blank, or becomes so in 8 bits or on the grid."""
         keep_scratch_memory()
-        return [
+        self.on_grid = [
             None if blank else self._frame(image) for image, blank in zip(self.flat, self.blank, strict=True)
         ]
 
@@ -52,18 +50,20 @@ class GriddedTruth(TruthBatch):
         levels = cut(image, blocks)
         positives, baseline_log = np.empty(0, np.int64), math.nan
         if "auc_judd" in recipe.metrics:
-            positives = (levels >= lowest + BRIGHT * (highest - lowest)).nonzero()[0]
+            positives = (levels >= math.ceil(lowest + BRIGHT * (highest - lowest))).nonzero()[0]
         if baseline:
             baseline_log = mean_log(cut(baseline.values, blocks), levels, baseline.shape)
         undefined = ("nss",) * (highest <= recipe.nss.threshold * TOP_LEVEL) + ("ig",) * math.isnan(
             baseline_log
         )
-        return TrueFrame(blocks, _describe(levels, image.size), positives, baseline_log, undefined)
+        return TrueFrame(blocks, describe(levels, lowest, image.size), positives, baseline_log, undefined)
 
 
 @kernel
 def cut(image: np.ndarray, blocks: np.ndarray) -> np.ndarray:
     """The pixels of some blocks, in order and end to end. The image's last block may be short."""
+    if blocks.size * _BLOCK >= image.size:
+        return image
     whole = blocks.size - (blocks[-1] == image.size // _BLOCK)
     taken = np.empty(whole * _BLOCK + (blocks.size - whole) * (image.size % _BLOCK), image.dtype)
     for block in range(whole):
@@ -96,15 +96,3 @@ def _as_saved(image: np.ndarray, peak: float) -> np.ndarray:
     for i in range(image.size):
         levels[i] = np.int32(image[i] * scale + 0.5)
     return levels
-
-
-@vector_kernel
-def _describe(levels: np.ndarray, pixels: int) -> Lit:
-    total = 0.0
-    for i in range(levels.size):
-        total += levels[i]
-    mean = total / pixels
-    squares = (pixels - levels.size) * mean * mean
-    for i in range(levels.size):
-        squares += (levels[i] - mean) ** 2
-    return Lit(levels, total, math.sqrt(squares / pixels))
