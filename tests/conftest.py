@@ -15,7 +15,9 @@ from drivegaze.cli import main
 def cache(tmp_path_factory):
     """Keep the tests out of the user's cache, unless DRIVEGAZE_CACHE names one to use."""
     with pytest.MonkeyPatch.context() as patch:
-        folder = os.environ.get("DRIVEGAZE_CACHE") or str(tmp_path_factory.mktemp("cache"))
+        base = tmp_path_factory.getbasetemp()
+        shared_by_workers = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+        folder = os.environ.get("DRIVEGAZE_CACHE") or str(shared_by_workers / "cache")
         patch.setenv("DRIVEGAZE_CACHE", folder)
         yield Path(folder)
 

@@ -39,7 +39,7 @@ def test_a_page_says_all_that_a_reader_needs(cli):
     ):
         assert expected in row
     for expected in (
-        str(stored.signature),
+        "dataset: bdda",
         "drivegaze run",
         "†",
         "(maps.png)",

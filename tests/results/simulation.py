@@ -43,7 +43,7 @@ class World:
         )
 
     def noise(self, scale):
-        """Mean 0: an effect per video, a skewed one per video and action, and a slow drift from frame to frame."""
+        """Mean 0: an effect per video, a skewed one per video and action, and a slow drift in time."""
         random = self.random
         skewed = random.exponential(1, (self.videos, 6)) - 1
         drift = lfilter([np.sqrt(1 - 0.9**2)], [1, -0.9], random.normal(size=len(self.video)))
@@ -66,7 +66,7 @@ def worlds(videos, trials, seed):
 
 
 def no_change(videos, trials, seed=0):
-    """The share of false alarms, and of intervals that cover the truth: overall, in strata, and for differences."""
+    """The share of false alarms, and of intervals that cover: overall, in strata, and for differences."""
     alarms, overall, strata, paired = [], [], [], []
     for world in worlds(videos, trials, seed):
         old, new = world.pair()
@@ -87,7 +87,7 @@ def no_change(videos, trials, seed=0):
 
 
 def hidden_loss(trials, seed=0):
-    """At 37 videos, how often a loss of 0.2 in `lat` is caught while all else gains 0.08, and the mean improves."""
+    """At 37 videos, how often a loss of 0.2 in `lat` is caught while all else gains 0.08."""
     caught, improved = [], []
     for world in worlds(37, trials, seed):
         old, new = world.pair(np.where(world.action == ACTION.strata.index("lat"), 0.2, -0.08))

@@ -91,9 +91,10 @@ def test_saved_work_is_dropped_when_the_settings_or_the_truth_change(model, monk
     assert len(model(flags)[1]) == 8
 
 
-def test_damaged_saved_work_is_done_again(model, monkeypatch, cache):
+def test_damaged_saved_work_is_done_again(model, monkeypatch, tmp_path):
+    monkeypatch.setenv("DRIVEGAZE_CACHE", str(tmp_path / "cache"))
     [expected] = model("--results elsewhere")[0].json
     crash(model, monkeypatch)
-    for part in cache.glob("work/*/part-*.npz"):
+    for part in tmp_path.glob("cache/work/*/part-*.npz"):
         part.write_bytes(part.read_bytes()[:100])
     assert model()[0].json[0]["strata"] == expected["strata"]

@@ -1,6 +1,8 @@
 """The plain NumPy and SciPy forms that drivegaze is timed against."""
 
 import numpy as np
+from PIL import Image
+from scipy.ndimage import gaussian_filter
 
 E = 2.2204e-16
 
@@ -23,3 +25,32 @@ def five_metrics(prediction, truth):
         "nss_density": np.sum(q * z),
         "auc_density": np.sum(np.bincount(levels, q) * (np.cumsum(counts) - counts / 2)) / q.size,
     }
+
+
+def dreyeve_gaze(dataset):
+    """The mean KLD, CC and SIM of the centre prior, a frame at a time."""
+    rows, columns = np.mgrid[:108, :192]
+    p = np.exp(-(((columns - 95.5) / 24) ** 2) / 2 - ((rows - 53.5) / 13.5) ** 2 / 2)
+    p /= p.sum()
+    scores = []
+    for video in dataset.videos:
+        source = dataset.truth(video)
+        for start, stop in zip(*source.samples(dataset.numbers(video)), strict=True):
+            counts = np.zeros((108, 192))
+            np.add.at(counts, (source.cells[start:stop, 1], source.cells[start:stop, 0]), 1)
+            g = gaussian_filter(counts, 6, mode="reflect", truncate=4)
+            g /= g.sum()
+            inside = g > 0
+            kld = np.sum(g[inside] * np.log(g[inside] / p[inside]))
+            scores.append((kld, np.corrcoef(g.ravel(), p.ravel())[0, 1], np.minimum(g, p).sum()))
+    return dict(zip(("kld", "cc", "sim"), np.mean(scores, axis=0), strict=True))
+
+
+def png_folders(predictions, truth):
+    scores = [
+        five_metrics(
+            np.asarray(Image.open(predictions / path.relative_to(truth))), np.asarray(Image.open(path))
+        )
+        for path in sorted(truth.rglob("*.png"))
+    ]
+    return {key: np.mean([each[key] for each in scores]) for key in scores[0]}

@@ -139,19 +139,7 @@ class Leaderboard:
         for path, page in pages.items():
             if not page.first.signature.subset:
                 parts.append(f"## {escape(link(page.title, path))}\n")
-                for contest in page.contests:
-                    axes = [axis for axis in contest.strata if axis in ("action", "context", "scenario")]
-                    parts.append(
-                        render(
-                            contest.table(contest.overall() | contest.by_stratum(axes), most=MOST_IN_INDEX),
-                            titled=False,
-                        )
-                    )
-                    if len(contest.entries) > MOST_IN_INDEX:
-                        parts.append(
-                            f"These are the first {MOST_IN_INDEX} of {len(contest.entries)}; "
-                            "the benchmark's page has all.\n"
-                        )
+                parts += [contest.summary(MOST_IN_INDEX) for contest in page.contests]
         self.texts[folder / INDEX] = STAMP + "\n".join(parts)
 
     def _reported(self, pages: dict[Path, Page]) -> list[tuple[str, Path]]:

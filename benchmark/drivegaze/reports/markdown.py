@@ -42,6 +42,8 @@ def code_block(lines: list[str]) -> str:
 
 def render(table: Table, titled: bool = True) -> str:
     columns = [*table.keys, *table.columns]
+    groups = {column.group for column in table.columns}
+    shared = groups.pop() if len(groups) == 1 else ""  # said once, in the corner
     lines: list[list[str]] = []
     for section in table.sections:
         if len(table.sections) > 1:
@@ -53,7 +55,7 @@ def render(table: Table, titled: bool = True) -> str:
             lines.append([_cell(row, column) for column in columns])
     body = tabulate(
         [line + [""] * (len(columns) - len(line)) for line in lines],
-        [_heading(column) for column in columns],
+        [_heading(column, shared, column == table.keys[-1]) for column in columns],
         "pipe",
         colalign=["right" if table.is_numeric(column) else "left" for column in columns] if lines else None,
         disable_numparse=True,
@@ -67,12 +69,10 @@ def render(table: Table, titled: bool = True) -> str:
     return "\n\n".join([*title, body, *[notes] * bool(notes)]) + "\n"
 
 
-def _heading(column: Column) -> str:
-    return (
-        f"<sub>{_unbroken(column.group)}</sub><br>{_unbroken(column.label)}"
-        if column.group
-        else _unbroken(column.label)
-    )
+def _heading(column: Column, shared_group: str, is_corner: bool) -> str:
+    group = shared_group if is_corner else "" if shared_group else column.group
+    label = _unbroken(column.label).replace("/", "/<br>" if shared_group else "/")
+    return f"<sub>{_unbroken(group)}</sub><br>{label}" if group else label
 
 
 def _cell(row: Row, column: Column) -> str:

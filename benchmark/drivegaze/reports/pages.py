@@ -94,20 +94,24 @@ class Contest:
             [layout], by_regime=self.kind == "Texts" and most is None, signed=False, intervals=intervals
         )
 
-    def overall(self) -> dict[Column, Score]:
-        return overall_columns(self.metrics) | (
-            overall_columns([self.primary], self.prior) if self.prior else {}
-        )
+    def overall(self, metrics: Sequence[str]) -> dict[Column, Score]:
+        return overall_columns(metrics) | (overall_columns([self.primary], self.prior) if self.prior else {})
 
-    def by_stratum(self, axes: Sequence[str], gain: bool = False) -> dict[Column, Score]:
-        """For texts, a scenario has all four metrics, as the W3DA papers lay it out."""
-        columns: dict[Column, Score] = {}
-        for axis in axes:
-            metrics = (
-                self.metrics if (self.kind, axis, gain) == ("Texts", "scenario", False) else [self.primary]
+    def summary(self, most: int) -> str:
+        """For the index: the first entries, overall and on the papers' axes."""
+        parts = [render(self.table(self.overall(self.metrics), most=most), titled=False)]
+        axes = [axis for axis in self.strata if axis in ("action", "context", "scenario")]
+        parts += [_bare(self.table(self.by_stratum(axis), most=most)) for axis in axes]
+        if len(self.entries) > most:
+            parts.append(
+                f"These are the first {most} of {len(self.entries)}; the benchmark's page has all.\n"
             )
-            columns |= strata_columns(self.strata[axis], metrics, self.prior if gain else None)
-        return columns
+        return "\n".join(parts)
+
+    def by_stratum(self, axis: str, gain: bool = False) -> dict[Column, Score]:
+        """For texts, a scenario has all four metrics, as the W3DA papers lay it out."""
+        metrics = self.metrics if (self.kind, axis, gain) == ("Texts", "scenario", False) else [self.primary]
+        return strata_columns(self.strata[axis], metrics, self.prior if gain else None)
 
     def heat_map_table(self, most: int) -> Table:
         selections = [selection for found in self.strata.values() for selection in found][:MOST_STRATA]
@@ -118,7 +122,11 @@ class Contest:
         )
 
     def markdown(self) -> str:
-        parts = [f"## {self.kind}\n", render(self.table(self.overall(), facts=True), titled=False)]
+        parts = [
+            f"## {self.kind}\n",
+            render(self.table(self.overall([self.primary]), facts=True), titled=False),
+            _bare(self.table(overall_columns(self.metrics))),
+        ]
         if self.prior is None:
             floor = (
                 "Run `mean-map` on this benchmark to see each model's gain over it."
@@ -134,9 +142,9 @@ class Contest:
                 f"stratum]({self.kind.lower()}.png)\n"
             )
         for axis in self.strata:
-            parts += [f"### By {escape(axis)}\n", _bare(self.table(self.by_stratum([axis])))]
+            parts += [f"### By {escape(axis)}\n", _bare(self.table(self.by_stratum(axis)))]
             if self.prior:
-                gains = _bare(self.table(self.by_stratum([axis], gain=True)))
+                gains = _bare(self.table(self.by_stratum(axis, gain=True)))
                 parts.append(folded(f"Gain over {self.prior.model}, in each stratum", gains))
         is_text = self.kind == "Texts"
         keys = dict.fromkeys(
@@ -205,7 +213,7 @@ class Page:
             *self._submissions(),
             "## Reproduce\n",
             "Only results with this signature are ranked together:\n",
-            code_block([str(signature)]) + "\n",
+            code_block([f"{field}: {value}" for field, value in signature if value != ""]) + "\n",
             "A `measured` row was run by drivegaze, and a `scored` row comes from its authors' files. "
             "These commands give the rows:\n",
             code_block(commands) + "\n",

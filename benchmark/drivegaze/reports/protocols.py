@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from drivegaze.errors import counted, listing
 from drivegaze.metrics.catalog import find_metric
+from drivegaze.reports.caveats import skipped
 from drivegaze.reports.scores import MAP_HEADLINE, MODEL, TEXT_HEADLINE, headline, label_of
 from drivegaze.reports.table import Cell, Column, Row, Section, Table
 from drivegaze.results.entries import Entry, ranked
@@ -59,7 +59,7 @@ def _section(
                         notes.append(f"Under {column.label}, {metric.label} is {find_metric(own).label}.")
             rows += [Row({MODEL: model, **each}, metric.heading) for model, each in cells.items()]
     notes += [
-        f"{entry.model} has no place under {column.label}: its predictions made it skip {_skipped(entry)}."
+        f"{entry.model} has no place under {column.label}: its predictions made it skip {skipped(entry)}."
         for column, entries in group.items()
         for entry in entries
         if entry.forfeits
@@ -74,10 +74,3 @@ def _placed(entries: Sequence[Entry], key: str, average: str) -> Iterator[tuple[
         if estimate := entry.estimate(key, (), average):
             place = rank and places.setdefault(round(estimate.value, 9), position)
             yield entry, Cell(estimate.value, best=place == 1 < len(entries), rank=place)
-
-
-def _skipped(entry: Entry) -> str:
-    forfeits = {key: count for result in entry.results for key, count in result.record.forfeits.items()}
-    return listing(
-        [f"{find_metric(key).label} on {counted(count, 'frame')}" for key, count in forfeits.items()]
-    )

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drivegaze.errors import counted, listing
+from drivegaze.errors import listing
 from drivegaze.metrics.catalog import find_metric
+from drivegaze.reports.caveats import caveats
 from drivegaze.reports.table import THIN_MARK, Cell, Column, Row, Section, Table
 from drivegaze.results.entries import PRIMARY, Entry, improvement, ranked
 from drivegaze.results.overlap import overlaps
@@ -171,7 +172,10 @@ def _section(layout: Layout, average: str, intervals: bool, by_regime: bool, sig
     body = [
         Row(cells, REGIMES[entry.record.card.regime] if by_regime else "") for entry, cells in rows.items()
     ]
-    notes = _notes(layout) + [f"Signature: {first.first.signature}"] * signed
+    notes = (
+        caveats(layout.entries, {score.metric for score in layout.scores.values()})
+        + [f"Signature: {first.first.signature}"] * signed
+    )
     return Section(title_of(first), [*body, Row(frames, is_count=True), Row(videos, is_count=True)], notes)
 
 
@@ -194,50 +198,3 @@ def _cell(entry: Entry, score: Score, average: str, intervals: bool, videos: int
         thin=videos < FEWEST_VIDEOS,
         signed=bool(prior),
     )
-
-
-def _notes(layout: Layout) -> list[str]:
-    """What a reader must know to trust the rows."""
-    notes, shown = [], {score.metric for score in layout.scores.values()}
-    absent: dict[str, dict[str, None]] = {}
-    for entry in layout.entries:
-        record = entry.record
-        notes += [
-            f"{entry.model}: training data overlaps the test: {overlap}." for overlap in overlaps(record)
-        ]
-        for result in entry.results:
-            if forfeits := result.record.forfeits:
-                skipped = listing(
-                    [
-                        f"{find_metric(key).label} on {counted(count, 'frame')}"
-                        for key, count in forfeits.items()
-                    ]
-                )
-                notes.append(f"{entry.model} is unranked: its predictions made this protocol skip {skipped}.")
-        if blank := record.counts.get("frames with a blank prediction"):
-            notes.append(f"{entry.model} predicted a blank map on {counted(blank, 'frame')}.")
-        if "kld" in shown and (zero := entry.estimate("zero_mass")) and zero.value > 0.01:
-            notes.append(
-                f"{entry.model} is exactly 0 under {zero.value:.1%} of the truth, which inflates KLD. "
-                "Float32 maps keep their tails."
-            )
-        for key, reason in record.unavailable.items():
-            if key in shown or key in ("ig_density", "cider_r"):
-                absent.setdefault(reason, {})[find_metric(key).label] = None
-    notes += [
-        f"No {listing(list(labels))}: "
-        f"{reason[0].lower() + reason[1:] if reason.startswith(('The', 'No', 'It')) else reason}"
-        for reason, labels in absent.items()
-    ]
-    counts = layout.entries[0].record.counts.items()
-    undefined = {name: count for name, count in counts if name.removeprefix("frames with no ") in shown}
-    left_out = {
-        name: count
-        for name, count in counts
-        if not name.startswith(("frames with no ", "frames with a blank prediction"))
-    }
-    if left_out or undefined:
-        notes.append(
-            f"Left out: {listing([f'{count:,} {name}' for name, count in (left_out | undefined).items()])}."
-        )
-    return list(dict.fromkeys(notes))

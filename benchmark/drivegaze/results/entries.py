@@ -125,7 +125,7 @@ def find_versions(
     signature: str | None = None,
 ) -> dict[Signature, list[Entry]]:
     """The stored entries that `reference` names, by benchmark."""
-    stored = by_benchmark(matching(Store(results).load(dataset), split, protocol, signature))
+    stored = by_benchmark(matching(Store(results).load(dataset, reference), split, protocol, signature))
     found = require_named([entry for entries in stored.values() for entry in entries], reference)
     return {
         key: chosen

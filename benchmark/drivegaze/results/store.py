@@ -56,9 +56,15 @@ class Store:
             )
         return paths
 
-    def load(self, dataset: str | None = None) -> list[Result]:
-        """Every result, or those on one dataset, oldest version first."""
-        results = _load(self.require_results())
+    def load(self, dataset: str | None = None, reference: str = "") -> list[Result]:
+        """Every result, or those on one dataset, oldest version first.
+
+        If file names show which records `reference` (`model` or `model@version`) may mean, only those are
+        read.
+        """
+        paths = self.require_results()
+        names = {slug(name).partition("~")[0] for name in (reference, reference.rpartition("@")[0])}
+        results = _load([path for path in paths if re.split("[~@]", path.name)[0] in names] or paths)
         if dataset is None:
             return results
         dataset = choose(

@@ -1,7 +1,6 @@
 """The truth of a batch of frames, with all that depends on it alone worked out once."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -84,19 +83,23 @@ class TruthBatch:
         if self.flat.dtype.kind == "f" and not ((lowest >= 0) & (highest < np.inf)).all():
             raise InputError("The truth holds negative, NaN or infinite values. It must be a density.")
         self.flat = in_safe_range(self.flat, highest[:, None])
+        self.fixated = self._distinct_fixations()
+        # Not a cached_property: before Python 3.12, that would let one thread work at a time.
+        self._support: Support | None = None
 
-    @cached_property
+    @property
     def support(self) -> Support:
-        keep_scratch_memory()
-        return _find_support(self.flat, self.blank, self.chance.baseline_logs)
+        if self._support is None:
+            keep_scratch_memory()
+            self._support = _find_support(self.flat, self.blank, self.chance.baseline_logs)
+        return self._support
 
-    @cached_property
+    @property
     def baseline_log(self) -> np.ndarray:
         """sum(q ln b) of each frame; NaN with no baseline."""
         return self.support.baseline_log if self.chance.baseline.size else np.full(len(self.flat), np.nan)
 
-    @cached_property
-    def fixated(self) -> Fixated:
+    def _distinct_fixations(self) -> Fixated:
         frames = len(self.flat)
         if self.fixations is None:
             return Fixated(

@@ -1,0 +1,57 @@
+"""The notes under a table."""
+
+from collections.abc import Collection, Sequence
+
+from drivegaze.errors import counted, listing
+from drivegaze.metrics.catalog import find_metric
+from drivegaze.results.entries import Entry
+from drivegaze.results.overlap import overlaps
+
+
+def caveats(entries: Sequence[Entry], shown: Collection[str]) -> list[str]:
+    """What a reader must know to trust these entries' scores on the metrics `shown`."""
+    notes = []
+    absent: dict[str, dict[str, None]] = {}
+    for entry in entries:
+        record = entry.record
+        notes += [
+            f"{entry.model}: training data overlaps the test: {overlap}." for overlap in overlaps(record)
+        ]
+        if entry.forfeits:
+            notes.append(
+                f"{entry.model} is unranked: its predictions made this protocol skip {skipped(entry)}."
+            )
+        if blank := record.counts.get("frames with a blank prediction"):
+            notes.append(f"{entry.model} predicted a blank map on {counted(blank, 'frame')}.")
+        if "kld" in shown and (zero := entry.estimate("zero_mass")) and zero.value > 0.01:
+            notes.append(
+                f"{entry.model} is exactly 0 under {zero.value:.1%} of the truth, which inflates KLD. "
+                "Float32 maps keep their tails."
+            )
+        for key, reason in record.unavailable.items():
+            if key in shown or key in ("ig_density", "cider_r"):
+                absent.setdefault(reason, {})[find_metric(key).label] = None
+    notes += [
+        f"No {listing(list(labels))}: "
+        f"{reason[0].lower() + reason[1:] if reason.startswith(('The', 'No', 'It')) else reason}"
+        for reason, labels in absent.items()
+    ]
+    counts = entries[0].record.counts.items()
+    undefined = {name: count for name, count in counts if name.removeprefix("frames with no ") in shown}
+    left_out = {
+        name: count
+        for name, count in counts
+        if not name.startswith(("frames with no ", "frames with a blank prediction"))
+    }
+    if left_out or undefined:
+        notes.append(
+            f"Left out: {listing([f'{count:,} {name}' for name, count in (left_out | undefined).items()])}."
+        )
+    return list(dict.fromkeys(notes))
+
+
+def skipped(entry: Entry) -> str:
+    forfeits = {key: count for result in entry.results for key, count in result.record.forfeits.items()}
+    return listing(
+        [f"{find_metric(key).label} on {counted(count, 'frame')}" for key, count in forfeits.items()]
+    )
