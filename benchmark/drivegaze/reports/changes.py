@@ -39,16 +39,10 @@ def gate_table(comparison: Comparison) -> Table:
 
 
 def other_metrics_table(comparison: Comparison, everywhere: bool) -> Table | None:
-    """The metrics outside the gate: in every stratum, or overall and wherever they are worse."""
+    """The metrics outside the gate: in every stratum, or only overall."""
     others = [each for each in comparison.differences if not each.gated]
-    shown = [each for each in others if everywhere or each.axis == "overall" or each.verdict == "worse"]
-    return (
-        differences_table(
-            "Other metrics, overall and where worse" if not everywhere else "Other metrics", shown
-        )
-        if shown
-        else None
-    )
+    shown = [each for each in others if everywhere or each.axis == "overall"]
+    return differences_table("Other metrics", shown) if shown else None
 
 
 def worst_frames_table(comparison: Comparison) -> Table | None:

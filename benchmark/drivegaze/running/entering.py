@@ -13,9 +13,10 @@ from drivegaze.errors import InputError, choose, listing
 from drivegaze.media.arrays import VALUES
 from drivegaze.registry import as_predictor, describe, load_model, registered
 from drivegaze.running.dependencies import Dependencies
-from drivegaze.running.entrant import Entrant, seed_everything
+from drivegaze.running.entrant import Entrant
 from drivegaze.running.files import PredictionFiles
 from drivegaze.running.provenance import option_files
+from drivegaze.running.seeding import Streams
 
 TEXT_FLOORS = ("constant-text", "shuffled-text")
 
@@ -38,8 +39,7 @@ def enter(
         predictor = PredictionFiles(model, dataset, shift)
         identity, reference = predictor.identity() if predictor.maps else None, model.resolve().name
     elif isinstance(model, str):
-        seed_everything(seed % 2**32)
-        with dependencies.watching():
+        with Streams(seed).drawn_from(), dependencies.watching():
             predictor = load_model(model, **options)
         dependencies.add_loaded_modules()
         files = [stamp(file) for value in options.values() for file in option_files(value)]
@@ -121,8 +121,8 @@ def fit(entrant: Entrant, dataset: Dataset) -> None:
     if dataset.training is None:
         raise InputError(f"{name} is fitted on a training split, and {dataset.name} has none.")
     try:
-        seed_everything(entrant.seed % 2**32)
-        entrant.predictor.fit(dataset.training)
+        with Streams(entrant.seed).drawn_from():
+            entrant.predictor.fit(dataset.training)
     except (Exception, SystemExit) as error:
         raise InputError(f"{name} could not be fitted: {describe(error)}") from error
     if not entrant.card.training_data:

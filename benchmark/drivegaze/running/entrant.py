@@ -1,16 +1,13 @@
 """One model in a run: asking it for predictions, and holding its scores and faults."""
 
-import random
-import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from drivegaze.cards import ModelCard
-from drivegaze.digests import digest
 from drivegaze.errors import InputError
 from drivegaze.media.arrays import as_map
 from drivegaze.predictor import Clip, Prediction, Predictor, Text
@@ -20,6 +17,7 @@ from drivegaze.running.dependencies import Dependencies
 from drivegaze.running.faults import Fault
 from drivegaze.running.files import PredictionFiles, Stored
 from drivegaze.running.keeping import Keeper
+from drivegaze.running.seeding import Streams
 
 MOST_FAULTS = 2_000  # of a model that is being run; files are cheap enough to check to the end
 _MOST_STACKED_PIXELS = 1 << 22
@@ -68,14 +66,16 @@ class Entrant:
 
     def start_video(self, inputs: VideoInputs) -> None:
         self._source = DeclaredInputs(inputs, self.card)
-        self._random_state: tuple[Any, Any] | None = None
+        if isinstance(self.predictor, PredictionFiles):
+            self.predictor.start_video()
+        self._streams, self._is_started = Streams(self.seed, inputs.video_id), False
 
     def predict(self, first_row: int, numbers: list[int], faults: list[Fault]) -> list[Stretch]:
         """Predict consecutive rows. Texts are kept here, and maps are returned for scoring."""
         stretches: list[Stretch] = []
         row, end = first_row, first_row + len(numbers)
         try:
-            with self._in_model():
+            with nullcontext() if self.is_files else self._in_model():
                 for output in self._outputs([Clip(self._source, number) for number in numbers]):
                     if (
                         stretches
@@ -161,37 +161,11 @@ class Entrant:
 
     @contextmanager
     def _in_model(self) -> Iterator[None]:
-        """Give the model random streams of its own for each video, whatever else runs or ran before."""
-        if self.is_files:
-            if self._random_state is None:
-                self._random_state = None, None
-                self.predictor.start_video()  # type: ignore[attr-defined]
+        with self._streams.drawn_from(), self.dependencies.watching():
+            if not self._is_started:
+                self._is_started = True
+                getattr(self.predictor, "start_video", lambda: None)()
             yield
-            return
-        outside = random.getstate(), np.random.get_state()
-        try:
-            with self.dependencies.watching():
-                if self._random_state is None:
-                    seed_everything(int(digest(self.seed, self._source.video_id)[:8], 16))
-                    getattr(self.predictor, "start_video", lambda: None)()
-                else:
-                    _restore(self._random_state)
-                yield
-        finally:
-            self._random_state = random.getstate(), np.random.get_state()
-            _restore(outside)
-
-
-def seed_everything(seed: int) -> None:
-    random.seed(seed)
-    np.random.seed(seed)
-    if torch := sys.modules.get("torch"):
-        torch.manual_seed(seed)
-
-
-def _restore(state: tuple[Any, Any]) -> None:
-    random.setstate(state[0])
-    np.random.set_state(state[1])
 
 
 def _checked_text(text: Any) -> Text:

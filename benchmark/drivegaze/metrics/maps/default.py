@@ -48,7 +48,7 @@ class DefaultArithmetic:
         return tabulate(read_values(image, truth.shape, values).ravel(), truth.chance)
 
     def score_analysed(self, sheet: np.ndarray, analysed: FixedMap, truth: TruthBatch, first: int) -> None:
-        score_fixed(sheet, analysed, first, truth.support, truth.fixated, truth.chance)
+        score_fixed(sheet, analysed, first, truth.support, truth.fixated)
 
 
 def _keyed(maps: np.ndarray, values: str, shape: Shape) -> Keyed:

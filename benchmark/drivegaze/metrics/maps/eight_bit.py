@@ -13,7 +13,7 @@ from drivegaze.metrics.maps.formulas import (
     score_density,
     truth_terms,
 )
-from drivegaze.metrics.maps.points import count_below_levels, score_points
+from drivegaze.metrics.maps.points import count_below_levels, rank_in_pool, score_points
 from drivegaze.metrics.maps.truth import Chance, Fixated
 
 _LEVELS = 256
@@ -48,7 +48,9 @@ def score_eight_bit(
         standings = np.empty((points.size, 2))
         for i, pixel in enumerate(points):
             standings[i, BELOW], standings[i, TIED] = below[image[pixel]], counts[image[pixel]]
-        score_points(out, image, frame, standings, below_level, shape, fixated, chance)
+        score_points(
+            out, image, frame, standings, rank_in_pool(image, points, chance), below_level, shape, fixated
+        )
 
 
 @subkernel

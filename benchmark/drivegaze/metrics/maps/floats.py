@@ -13,7 +13,7 @@ from drivegaze.metrics.maps.formulas import (
     moments,
     score_density,
 )
-from drivegaze.metrics.maps.points import BORJI_STEPS, borji_level, score_points, take
+from drivegaze.metrics.maps.points import BORJI_STEPS, borji_level, rank_in_pool, score_points, take
 from drivegaze.metrics.maps.truth import Chance, Fixated, Support
 
 MOST_EXACT_PIXELS = 1 << 17
@@ -79,7 +79,8 @@ def _score(
             row[AUC_DENSITY], row[SAUC_DENSITY], standings = rank_within_bound(*ranking)
         if len(standings):
             below_level = _below_levels(standings[points.size :], shape)
-            score_points(row, values, frame, standings, below_level, shape, fixated, chance)
+            pool_ranks = rank_in_pool(values, points, chance)
+            score_points(row, values, frame, standings, pool_ranks, below_level, shape, fixated)
 
 
 @subkernel

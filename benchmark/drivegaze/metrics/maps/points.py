@@ -26,21 +26,17 @@ def score_points(
     image: np.ndarray,
     frame: int,
     standings: np.ndarray,
+    pool_ranks: np.ndarray,
     below_level: np.ndarray,
     shape: Moments,
     fixated: Fixated,
-    chance: Chance,
 ) -> None:
-    """Fill the point metrics of one frame, given where its distinct fixated pixels stand in the map.
+    """Fill the point metrics of one frame, given how its fixated pixels rank in the map and the pool.
 
     `below_level[k]` counts the pixels under Borji level k, for k from 0 to one past the top.
     """
     start, end = fixated.bounds[frame], fixated.bounds[frame + 1]
-    pixels, repeats, in_pool = (
-        fixated.pixels[start:end],
-        fixated.repeats[start:end],
-        take(image, chance.pool_pixels),
-    )
+    pixels, repeats = fixated.pixels[start:end], fixated.repeats[start:end]
     count = height = cross_log = rank = level_rank = pool_rank = 0.0
     for i in range(pixels.size):
         value = np.float64(image[pixels[i]])
@@ -50,12 +46,12 @@ def score_points(
         cross_log += repeats[i] * log_probability(value, shape)
         rank += repeats[i] * (standings[i, BELOW] + standings[i, TIED] / 2)
         level_rank += repeats[i] * (below_level[level] + below_level[level + 1]) / 2
-        pool_rank += repeats[i] * _halves_outranked(image[pixels[i]], in_pool, chance.pool_repeats)
+        pool_rank += repeats[i] * pool_ranks[i]
     out[NSS] = (height / count - shape.mean) * shape.per_deviation
     out[AUC] = rank / count / shape.pixels
     out[AUC_JUDD] = _judd(repeats, standings, count, shape.pixels)
     out[AUC_BORJI] = level_rank / count / shape.pixels
-    out[SAUC] = pool_rank / count / (2 * chance.pool_size) if in_pool.size else np.nan
+    out[SAUC] = pool_rank / count
     out[IG] = (cross_log / count - fixated.baseline_log[frame]) / LN2
 
 
@@ -86,14 +82,19 @@ def borji_level(value: float, shape: Moments) -> int:
 
 
 @subkernel
-def _halves_outranked(value: float, others: np.ndarray, repeats: np.ndarray) -> int:
-    halves = np.int32(0)  # 32 bits throughout, for twice the vector lanes
-    for i in range(others.size):
-        repeat, zero = repeats[i], np.int32(0)
-        halves = np.int32(
-            halves + (repeat if others[i] < value else zero) + (repeat if others[i] <= value else zero)
-        )
-    return int(halves)
+def rank_in_pool(image: np.ndarray, pixels: np.ndarray, chance: Chance) -> np.ndarray:
+    """The share of the pool that each pixel outranks; NaN with no pool."""
+    others, repeats, ranks = take(image, chance.pool_pixels), chance.pool_repeats, np.empty(pixels.size)
+    for i in range(pixels.size):
+        value, zero = image[pixels[i]], np.int32(0)
+        halves = zero  # 32 bits throughout, for twice the vector lanes
+        for j in range(others.size):
+            repeat = repeats[j]
+            halves = np.int32(
+                halves + (repeat if others[j] < value else zero) + (repeat if others[j] <= value else zero)
+            )
+        ranks[i] = halves / (2 * chance.pool_size)
+    return ranks
 
 
 @subkernel
