@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from drivegaze.cli import entries, listing, reporting, scoring
+from drivegaze.cli import auditing, entries, labelling, listing, reporting, scoring
 from drivegaze.cli.console import BAD_INPUT, complain, showing_progress
 from drivegaze.errors import InputError
 
@@ -29,6 +29,8 @@ for verb in (
     reporting.history,
     entries.submit,
     entries.check,
+    *auditing.VERBS,
+    *labelling.VERBS,
 ):
     app.command(verb.__name__.rstrip("_"))(verb)
 
