@@ -1,3 +1,84 @@
-from collections.abc import Callable
+"""The verbs that write tables for the user's own files: label."""
 
-VERBS: tuple[Callable[..., None], ...] = ()
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from drivegaze.cli import options as o
+from drivegaze.cli.console import emit, note
+from drivegaze.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Output = Annotated[Path | None, Option("--output", "-o", help="Write to this .csv or .json file.")]
+Name = Annotated[str | None, Option(metavar="NAME", help="The column's name, if it is not the usual one.")]
+
+
+def label(
+    telemetry: Annotated[
+        list[Path],
+        Argument(
+            metavar="TELEMETRY...",
+            help="Tables of time and speed, or the files or folder of a DR(eye)VE or BDD-A download.",
+        ),
+    ],
+    speed_unit: Annotated[
+        str | None, Option(metavar="UNIT", help="Of a table: m/s, km/h, mph or knots.")
+    ] = None,
+    time_unit: Annotated[
+        str | None, Option(metavar="UNIT", help="Of a table: s, ms, us, ns, frames or clock.")
+    ] = None,
+    rate: Annotated[
+        float | None, Option(metavar="FPS", help="Frames per second. DR(eye)VE's is 25, and BDD-A's 29.")
+    ] = None,
+    start: Annotated[
+        str | None, Option(metavar="TIME", help="A table's time of frame 0, or 'first'. By default, 0.")
+    ] = None,
+    time_column: Name = None,
+    speed_column: Name = None,
+    video: Annotated[str | None, Option(metavar="NAME", help="The video's name, if not the file's.")] = None,
+    top_speed: Annotated[
+        float | None, Option(metavar="KM/H", help="Higher speeds are junk. By default, 150.")
+    ] = None,
+    penalty: Annotated[
+        float | None, Option(metavar="N", help="The cost of a change point. By default, 100.")
+    ] = None,
+    output: Output = None,
+    as_json: o.Json = False,
+) -> None:
+    """Label each frame's action from the vehicle's speed, as a labels table for your own dataset."""
+    from drivegaze.strata import labelling
+
+    tuning: dict[str, Any] = {"top_speed": top_speed, "penalty": penalty}
+    labelled = labelling.label(
+        telemetry,
+        video=video,
+        speed_unit=speed_unit,
+        time_unit=time_unit,
+        rate=rate,
+        start=start,
+        time_column=time_column,
+        speed_column=speed_column,
+        **{key: value for key, value in tuning.items() if value is not None},
+    )
+    for name, counts in labelled.faults.items():
+        note(f"Video {name} has {labelling.describe_faults(counts)}.")
+    _emit(labelled.table, output, as_json)
+
+
+def _emit(table: "pd.DataFrame", output: Path | None, as_json: bool) -> None:
+    from drivegaze.media.tables import csv_text
+
+    if output and output.suffix.lower() not in (".csv", ".json"):
+        raise InputError(f"{output}: the table is written as CSV or JSON. End the name with .csv or .json.")
+    if as_json or (output and output.suffix.lower() == ".json"):
+        emit(json.dumps(table.to_dict("records"), indent=2) + "\n", output)
+    else:
+        emit(csv_text(table), output)
+
+
+VERBS: tuple[Callable[..., None], ...] = (label,)

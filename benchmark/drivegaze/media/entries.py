@@ -4,6 +4,7 @@ import os
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -41,6 +42,15 @@ class Entry(NamedTuple):
                 return file.read(self.member_size or -1)
         except (OSError, zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
             raise InputError(f"The file cannot be read ({error}). Copy it again.") from error
+
+
+@contextmanager
+def faults_of(place: str, faults: list[str]) -> Iterator[None]:
+    """Add what goes wrong in the block to `faults`, under the name of its file, and carry on."""
+    try:
+        yield
+    except InputError as error:
+        faults += [f"{place}: {fault}" for fault in error.faults]
 
 
 def file_entry(path: Path, parts: tuple[str, ...] | None = None) -> Entry:

@@ -3,12 +3,15 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from itertools import chain, islice
 
 import pandas as pd
 
-from drivegaze.errors import InputError
+from drivegaze.errors import InputError, listing
+from drivegaze.media.cells import lines
 from drivegaze.media.entries import Entry
 from drivegaze.media.images import decoding
 
@@ -17,9 +20,13 @@ TABLE_SUFFIXES = WORKBOOK_SUFFIXES | {".csv", ".tsv"}
 MOST_TITLE_ROWS = 30
 _SEPARATORS = ",;\t| "
 
+VIDEO_COLUMNS = ("video", "video_id", "video_name", "clip", "clip_id")
+FRAME_COLUMNS = ("frame", "frame_id", "frame_number", "frame_index", "frame_no")
+
 Rows = Iterator[tuple[int, list[str]]]
 
 
+@lru_cache(maxsize=1024)
 def column_name(cell: str) -> str:
     """Lower case, with one underscore between words."""
     return re.sub(r"[\s_-]+", "_", cell.strip().casefold())
@@ -44,19 +51,46 @@ def read_table(entry: Entry, is_header: Callable[[list[str]], bool], header: str
     The header is the first row that `is_header` accepts, which also settles the separator or the sheet.
     `header` describes it, for the message if there is none.
     """
+    widest: list[str] = []
     for rows in _readings(entry):
-        try:
-            for _, cells in islice(
-                (row for row in rows if any(cell.strip() for cell in row[1])), MOST_TITLE_ROWS
-            ):
+        found = None
+        with suppress(InputError):  # quotes that make no sense with this separator
+            for number, (_, cells) in enumerate(islice(rows, MOST_TITLE_ROWS)):
                 if is_header(names := [column_name(cell) for cell in cells]):
+                    found = names
                     break
-            else:
-                continue
-        except InputError:
-            continue  # quotes that make no sense with this separator
-        return _body(names, rows)
-    raise InputError(f"No header row was found. It needs {header}.")
+                if not number:
+                    widest = max(widest, [cell[:30] for cell in cells], key=len)
+        if found:
+            return _body(found, rows)
+    start = f" The file starts with: {listing(widest, 12)}" if widest else ""
+    raise InputError(f"No header row was found. It needs {header}.{start}")
+
+
+def read_headless(entry: Entry, header: Sequence[str]) -> pd.DataFrame:
+    """As `read_table`, for a file with no header row. The first row settles the separator."""
+    for rows in _readings(entry):
+        first = None
+        with suppress(InputError):
+            first = next(rows, None)
+        if first and len(first[1]) >= len(header) and not "".join(first[1][len(header) :]).strip():
+            return _body([column_name(name) for name in header], chain([first], rows))
+    raise InputError(f"The first row does not have the {len(header)} cells {listing(header)}.")
+
+
+def find_columns(names: Iterable[str], spellings: Mapping[str, Sequence[str]]) -> dict[str, str]:
+    """For each meaning that a header has a column for, the first of its spellings that it uses."""
+    present = set(names)
+    return {
+        meaning: found[0]
+        for meaning, known in spellings.items()
+        if (found := [name for name in known if name in present])
+    }
+
+
+def csv_text(table: pd.DataFrame) -> str:
+    """With an apostrophe before any text that a spreadsheet would run as a formula."""
+    return table.replace(r"^([-=+@\t\r])", r"'\1", regex=True).to_csv(index=False, lineterminator="\n")
 
 
 def _readings(entry: Entry) -> Iterator[Rows]:
@@ -71,12 +105,16 @@ def _readings(entry: Entry) -> Iterator[Rows]:
                 for name in workbook.sheet_names
             ]
         for sheet in sheets:
-            yield enumerate(([_cell_text(cell) for cell in row] for row in sheet), 1)
+            yield _filled(enumerate(([_cell_text(cell) for cell in row] for row in sheet), 1))
     else:
         text = as_text(data)
         csv.field_size_limit(max(csv.field_size_limit(), len(text)))
         for separator in _SEPARATORS:
-            yield _split(text, separator)
+            yield _filled(_split(text, separator))
+
+
+def _filled(rows: Rows) -> Rows:
+    return (row for row in rows if "".join(row[1]).strip())
 
 
 def _cell_text(cell: object) -> str:
@@ -102,14 +140,15 @@ def _body(names: list[str], rows: Iterable[tuple[int, list[str]]]) -> pd.DataFra
     if twice := [name for name in names if name and names.count(name) > 1]:
         raise InputError(f"The header has two columns called '{twice[0]}'. Rename one.")
     width = max(i for i, name in enumerate(names) if name) + 1
-    body = {}
+    body, overlong = {}, []
     for line, cells in rows:
         if "".join(cells[width:]).strip():
-            raise InputError(
-                f"Line {line} has more cells than the header. "
-                "Put quotes around a cell that holds the separator."
-            )
-        if "".join(cells).strip():
-            body[line] = cells[:width] + [""] * (width - len(cells))
+            overlong.append(line)
+        body[line] = cells[:width] + [""] * (width - len(cells))
+    if overlong:
+        raise InputError(
+            f"{lines(overlong)}: there are more cells than the header has. "
+            "Put quotes around a cell that holds the separator."
+        )
     table = pd.DataFrame(list(body.values()), index=list(body), columns=names[:width], dtype=object)
     return table.loc[:, table.columns != ""]
