@@ -1,4 +1,4 @@
-"""The verbs that write tables for the user's own files: label."""
+"""The verbs that write tables for the user's own files: label and frames."""
 
 import json
 from collections.abc import Callable
@@ -70,6 +70,26 @@ def label(
     _emit(labelled.table, output, as_json)
 
 
+def frames(
+    dataset: o.DatasetName = None,
+    truth: o.TruthPath = None,
+    root: o.Root = None,
+    annotations: o.Annotations = None,
+    split: o.Split = "test",
+    data_options: o.DataOptions = None,
+    videos: o.Videos = None,
+    every: o.Every = 1,
+    limit: o.Limit = None,
+    output: Output = None,
+    as_json: o.Json = False,
+) -> None:
+    """List the frames that a benchmark expects predictions for, with their questions if it has any."""
+    from drivegaze.running.files import expected_frames
+
+    opened = o.chosen_dataset(dataset, truth, root, annotations, split, data_options, videos, every, limit)
+    _emit(expected_frames(opened), output, as_json)
+
+
 def _emit(table: "pd.DataFrame", output: Path | None, as_json: bool) -> None:
     from drivegaze.media.tables import csv_text
 
@@ -81,4 +101,4 @@ def _emit(table: "pd.DataFrame", output: Path | None, as_json: bool) -> None:
         emit(csv_text(table), output)
 
 
-VERBS: tuple[Callable[..., None], ...] = (label,)
+VERBS: tuple[Callable[..., None], ...] = (label, frames)

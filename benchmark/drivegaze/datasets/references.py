@@ -1,14 +1,17 @@
-"""From files of reference texts to rows of a frame table."""
+"""From files of texts to texts by id, and from ids to frames where nothing else names the frames."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping
 
-import pandas as pd
-
-from drivegaze.errors import InputError, listing
+from drivegaze.errors import listing
 from drivegaze.media.entries import Entry
-from drivegaze.media.layout import UNNAMED, natural_order, split_name
-from drivegaze.media.texts import TextRow, read_texts
+from drivegaze.media.ids import Finder, Frame
+from drivegaze.media.layout import UNNAMED, split_name
+from drivegaze.media.texts import TEXT_SUFFIXES, TextRow, read_texts
+
+
+def text_files(entries: Iterable[Entry]) -> list[Entry]:
+    return [entry for entry in entries if entry.suffix in TEXT_SUFFIXES and not entry.is_notice]
 
 
 def gather_texts(entries: Iterable[Entry], *, references: bool) -> tuple[dict[str, TextRow], list[str]]:
@@ -26,41 +29,39 @@ def gather_texts(entries: Iterable[Entry], *, references: bool) -> tuple[dict[st
                     repeated[row.id] = first.place, row.place
     if repeated:
         first_place, second_place = next(iter(repeated.values()))
+        remedy = (
+            "List an item's references together."
+            if references
+            else "Keep one row each, and name each model's file on its own."
+        )
         faults.append(
             f"These ids stand more than once: {listing(list(repeated))} (the first in {first_place} and "
-            f"in {second_place}). "
-            + (
-                "List an item's references together."
-                if references
-                else "Keep one row each, and name each model's file on its own."
-            )
+            f"in {second_place}). {remedy}"
         )
     return rows, faults
 
 
-def reference_table(entries: Sequence[Entry]) -> pd.DataFrame:
-    """A row per id. Ids such as "12_0034" give a video and a frame; any other is a video of its own."""
-    rows, faults = gather_texts(entries, references=True)
-    if faults or not rows:
-        raise InputError(*faults or [f"{entries[0].place} holds no texts."])
-    named = {name: split_name(name) for name in rows}
+def join_texts(
+    rows: Mapping[str, TextRow], finder: Finder, shift: int, faults: list[str]
+) -> tuple[dict[Frame, TextRow], list[str]]:
+    """The rows by frame, and the ids that name no video."""
+    joined: dict[Frame, TextRow] = {}
+    strangers, twice = [], []
+    for name, row in rows.items():
+        if (frame := finder.frame(name, shift)) is None:
+            strangers.append(name)
+        elif (first := joined.setdefault(frame, row)) is not row:
+            twice.append(f"{first.id} and {name} ({row.place})")
+    if twice:
+        faults.append(f"Two ids name one frame: {listing(twice, 8)}. Keep one of each pair.")
+    return joined, strangers
+
+
+def frames_of_ids(ids: Collection[str]) -> dict[str, Frame]:
+    """Ids such as "12_0034" give a video and a frame. Any other is a video of its own."""
+    named = {name: split_name(name) for name in ids}
     uses = Counter(named.values())
     # Bare numbers, as in COCO, are unrelated pictures. So is an id whose frame another id also spells.
-    located = {
-        name: (name, 0) if place[0] == UNNAMED or uses[place] > 1 else place for name, place in named.items()
+    return {
+        name: (name, 0) if frame[0] == UNNAMED or uses[frame] > 1 else frame for name, frame in named.items()
     }
-    order = sorted(rows, key=lambda name: (natural_order(located[name][0]), *located[name]))
-    columns = {
-        "video": [located[name][0] for name in order],
-        "frame": [located[name][1] for name in order],
-        "id": order,
-        "references": [rows[name].texts for name in order],
-    }
-    if all(row.question for row in rows.values()):
-        columns["question"] = [rows[name].question for name in order]
-    return pd.DataFrame(
-        {
-            name: pd.Series(values, dtype=None if name == "frame" else object)
-            for name, values in columns.items()
-        }
-    )

@@ -1,11 +1,13 @@
 """The files of a folder or of a zip archive, alike. Nothing is ever extracted."""
 
+import lzma
 import os
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -15,6 +17,10 @@ MOST_FILES = 5_000_000
 MOST_DEPTH = 8
 MOST_FILE_BYTES = 1 << 30  # of a file that is read whole: one map, picture or table
 MOST_ARCHIVE_BYTES = 1 << 42
+# Blank arrays and bitmaps do shrink a thousandfold. A large PNG, JPEG or table that does so is a bomb.
+MOST_SHRINKAGE, _LARGE = 200, 16 << 20
+_UNCOMPRESSED = (".npy", ".mat", ".bmp", ".pgm", ".tif", ".tiff", ".avi")
+_UNREADABLE = (OSError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, RuntimeError, EOFError, ValueError)
 
 
 class Entry(NamedTuple):
@@ -32,16 +38,26 @@ class Entry(NamedTuple):
     def stem(self) -> str:
         return self.parts[-1].rsplit(".", 1)[0]
 
-    def read(self) -> bytes:
+    @property
+    def name(self) -> str:
+        """The path below the folder, without its extension."""
+        return "/".join((*self.parts[:-1], self.stem))
+
+    @property
+    def is_notice(self) -> bool:
+        return self.stem.lower() in ("readme", "license", "licence")
+
+    def read(self, most_bytes: int = MOST_FILE_BYTES) -> bytes:
         try:
-            if (self.path.stat().st_size if self.member_size is None else self.member_size) > MOST_FILE_BYTES:
-                raise InputError(
-                    f"The file is over {MOST_FILE_BYTES >> 30} GiB, which is the limit for one file."
-                )
-            with self.open() as file:
-                return file.read(self.member_size or -1)
-        except (OSError, zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
-            raise InputError(f"The file cannot be read ({error}). Copy it again.") from error
+            size = self.path.stat().st_size if self.member_size is None else self.member_size
+            if size <= most_bytes:
+                with self.open() as file:
+                    return file.read(size)
+        except _UNREADABLE as error:
+            raise InputError(
+                f"The file cannot be read ({error}). Check its path, or copy it again."
+            ) from error
+        raise InputError(f"The file is over the limit of {most_bytes:,} bytes. Is it the right file?")
 
 
 @contextmanager
@@ -67,11 +83,8 @@ def list_entries(path: Path) -> list[Entry]:
         found = members(file_entry(path))
     else:
         return [file_entry(path)]
-    entries = []
-    for entry in found:
-        entries.append(entry)
-        if len(entries) > MOST_FILES:
-            raise InputError(f"{path} holds over {MOST_FILES:,} files. Is it the right folder?")
+    if len(entries := list(islice(found, MOST_FILES + 1))) > MOST_FILES:
+        raise InputError(f"{path} holds over {MOST_FILES:,} files. Is it the right folder?")
     return sorted(entries, key=lambda entry: entry.parts)
 
 
@@ -79,7 +92,7 @@ def members(entry: Entry) -> Iterator[Entry]:
     """The files in a zip archive, such as a `.npz`."""
     try:
         archive = zipfile.ZipFile(entry.path if entry.member_size is None else entry.open())
-    except (OSError, zipfile.BadZipFile) as error:
+    except _UNREADABLE as error:
         raise InputError(
             f"{entry.place} cannot be opened ({error}). It may be cut short: copy it again."
         ) from error
@@ -89,6 +102,12 @@ def members(entry: Entry) -> Iterator[Entry]:
         parts = tuple(part for part in member.filename.replace("\\", "/").split("/") if part not in ("", "."))
         if parts and not member.is_dir() and not any(map(_is_litter, parts)):
             place = f"{entry.place}/{member.filename}"
+            inflates = member.file_size > max(_LARGE, MOST_SHRINKAGE * member.compress_size)
+            if inflates and not parts[-1].lower().endswith(_UNCOMPRESSED):
+                raise InputError(
+                    f"{place} unpacks to over {MOST_SHRINKAGE} times its size, which is the limit. "
+                    "If the file is sound, unpack the archive and give the folder."
+                )
             yield Entry(parts, entry.path, place, partial(archive.open, member), member.file_size)
 
 

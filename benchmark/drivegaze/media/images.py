@@ -13,7 +13,7 @@ from drivegaze.errors import InputError
 from drivegaze.media.arrays import MOST_PIXELS, as_map, check_size
 
 IMAGE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".pgm", ".webp"})
-MAP_SUFFIXES = IMAGE_SUFFIXES | {".npy", ".npz"}
+MAP_SUFFIXES = IMAGE_SUFFIXES | {".npy", ".npz", ".mat"}
 GREY_TOLERANCE = 6 / 255  # lossy codecs leave the channels of a grey picture a few levels apart
 NOT_GREY = "The file is a colour picture, such as a heat map or an overlay. Save the map itself, in grey."
 _FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "PPM", "WEBP")
@@ -36,7 +36,7 @@ def decoding() -> Iterator[None]:
 
 
 def decode_map(data: bytes, suffix: str) -> np.ndarray:
-    """A (height, width) map from the bytes of an image, `.npy` or `.npz` file."""
+    """A (height, width) map from the bytes of an image, `.npy`, `.npz` or `.mat` file."""
     with decoding():
         if suffix == ".npz":
             with zipfile.ZipFile(io.BytesIO(data)) as archive:
@@ -45,6 +45,8 @@ def decode_map(data: bytes, suffix: str) -> np.ndarray:
                 return _read_array(archive.open(names[0]))
         if suffix == ".npy":
             return _read_array(io.BytesIO(data))
+        if suffix == ".mat":
+            return _read_matlab(io.BytesIO(data))
         return as_map(to_grey(_decode_image(data)))
 
 
@@ -55,6 +57,15 @@ def decode_picture(data: bytes, suffix: str) -> np.ndarray:
     with decoding(), Image.open(io.BytesIO(data), formats=_FORMATS) as image:
         check_size((image.height, image.width), "The picture")
         return np.asarray(image.convert("RGB"))
+
+
+def picture_shape(file: IO[bytes]) -> tuple[int, int]:
+    """The (height, width) of an image, from its header alone."""
+    from PIL import Image
+
+    with Image.open(file, formats=_FORMATS) as image:
+        check_size((image.height, image.width), "The picture")
+        return image.height, image.width
 
 
 def array_header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
@@ -91,6 +102,24 @@ def _read_array(file: IO[bytes]) -> np.ndarray:
     if file.readinto(values.view(np.uint8)) != values.nbytes:  # type: ignore[attr-defined]
         raise EOFError("it ends before its last value")
     return as_map(values.reshape(shape, order="F" if fortran_order else "C"))
+
+
+def _read_matlab(file: IO[bytes]) -> np.ndarray:
+    from scipy.io import matlab
+
+    if matlab.matfile_version(file)[0] == 2:
+        raise InputError("The file is in MATLAB's format 7.3. Save it with '-v7'.")
+    matrices = [
+        (name, shape, kind)
+        for name, shape, kind in matlab.whosmat(file)
+        if len(shape) == 2 and min(shape) > 1 and kind not in ("cell", "struct", "object", "char")
+    ]
+    if len(matrices) != 1:
+        raise InputError(f"The file holds {len(matrices)} matrices. Save one map in it.")
+    [(name, shape, _)] = matrices
+    check_size(shape, "The map")
+    matrix = matlab.loadmat(file, variable_names=[name])[name]
+    return as_map(matrix.toarray() if hasattr(matrix, "toarray") else matrix)
 
 
 def _decode_image(data: bytes) -> np.ndarray:

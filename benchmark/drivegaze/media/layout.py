@@ -2,10 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from drivegaze.errors import InputError
-from drivegaze.media.entries import Entry, members
+from drivegaze.media.entries import Entry, faults_of, members
 from drivegaze.media.frames import ArrayFrames, FileFrames, Frames
 from drivegaze.media.images import IMAGE_SUFFIXES, MAP_SUFFIXES, array_header, decode_picture, decoding
 from drivegaze.media.videos import VIDEO_SUFFIXES, VideoFrames, rgb_picture
@@ -18,12 +18,13 @@ _PADDING = re.compile(r"(?<![0-9])0+(?=[0-9])")
 
 def canonical(name: str) -> str:
     """A video's or frame's name without what people vary: letter case, padding and the separator."""
-    return _PADDING.sub("", name.strip().casefold()).replace("\\", "_").replace("/", "_")
+    bare = name.strip().removeprefix("'")  # CSV output puts an apostrophe before some names
+    return _PADDING.sub("", bare.casefold()).replace("\\", "_").replace("/", "_")
 
 
 def natural_order(name: str) -> list[tuple[int, str]]:
     return [
-        (len(part.lstrip("0")), part.lstrip("0")) if part.isdigit() else (0, part)
+        (len(part.lstrip("0")), part.lstrip("0")) if part.isascii() and part.isdigit() else (0, part)
         for part in re.split(r"([0-9]+)", name)
     ]
 
@@ -84,19 +85,17 @@ def find_frames(entries: Sequence[Entry], *, pictures: bool = False) -> tuple[di
     """Group maps, or pictures, by video. Also returns the faults found. Other kinds of file are ignored."""
     videos: dict[str, Frames] = {}
     files: dict[str, dict[int, Entry]] = defaultdict(dict)
-    faults = []
-    for entry in entries:
-        try:
+    faults: list[str] = []
+    suffixes = VIDEO_SUFFIXES | (IMAGE_SUFFIXES if pictures else MAP_SUFFIXES)
+    for entry in _with_arrays((entry for entry in entries if entry.suffix in suffixes), faults):
+        with faults_of(entry.place, faults):
             if whole := _whole_video(entry, pictures):
-                name = "/".join((*entry.parts[:-1], entry.stem))
-                if videos.setdefault(name, whole) is not whole:
-                    raise InputError(f"Video {name} is also in {videos[name].files[0]}. Keep one of the two.")
-            elif entry.suffix in (IMAGE_SUFFIXES if pictures else MAP_SUFFIXES):
+                if (first := videos.setdefault(entry.name, whole)) is not whole:
+                    raise InputError(f"Video {entry.name} is also in {first.files[0]}. Keep one of the two.")
+            else:
                 video, number = locate(entry)
-                if (first := files[video].setdefault(number, entry)) is not entry:
-                    raise InputError(f"Frame {number} is also in {first.place}. Keep one of the two.")
-        except InputError as error:
-            faults.append(f"{entry.place}: {error}")
+                if (earlier := files[video].setdefault(number, entry)) is not entry:
+                    raise InputError(f"Frame {number} is also in {earlier.place}. Keep one of the two.")
     for name, numbered in files.items():
         if name in videos:
             faults.append(
@@ -106,22 +105,39 @@ def find_frames(entries: Sequence[Entry], *, pictures: bool = False) -> tuple[di
     return {name: videos[name] for name in sorted(videos, key=natural_order)}, faults
 
 
+def _with_arrays(entries: Iterable[Entry], faults: list[str]) -> Iterator[Entry]:
+    """Put in place of each outermost `.npz` the arrays that it holds, as if they were files."""
+    for entry in entries:
+        if entry.suffix != ".npz" or len(entry.parts) > 1:
+            yield entry
+            continue
+        try:
+            arrays = list(members(entry))
+        except InputError as error:
+            faults += error.faults
+            continue
+        with faults_of(entry.place, faults):
+            if len(arrays) == 1:
+                yield arrays[0]._replace(parts=(f"{entry.stem}.npy",)) if _is_stack(arrays[0]) else entry
+            elif all(array.stem.isdecimal() for array in arrays) and not any(map(_is_stack, arrays[:1])):
+                yield from (array._replace(parts=(entry.stem, *array.parts)) for array in arrays)
+            else:
+                yield from arrays
+
+
 def _whole_video(entry: Entry, pictures: bool) -> Frames | None:
-    """The frames of a file that holds a whole video, or None if it holds one frame or something else."""
+    """The frames of a file that holds a whole video, or None if it holds one frame."""
     if entry.suffix in VIDEO_SUFFIXES:
         video = VideoFrames(entry, rgb_picture) if pictures else VideoFrames(entry)
         if not video.numbers:
             raise InputError("The video has no frames.")
         return video
-    if pictures or len(entry.parts) > 1 or entry.suffix not in (".npy", ".npz"):
-        return None
-    arrays = list(members(entry)) if entry.suffix == ".npz" else [entry]
-    if len(arrays) != 1:
-        if not all(array.stem.isdecimal() for array in arrays):
-            raise InputError(
-                "The file's arrays are not named by frame number. Name them so, or save one array."
-            )
-        return FileFrames({int(array.stem): array for array in arrays})
-    with decoding(), arrays[0].open() as file:
+    return (
+        ArrayFrames(entry) if entry.suffix == ".npy" and len(entry.parts) == 1 and _is_stack(entry) else None
+    )
+
+
+def _is_stack(array: Entry) -> bool:
+    with decoding(), array.open() as file:
         sides = [side for side in array_header(file)[0] if side != 1]
-    return ArrayFrames(arrays[0]) if len(sides) == 3 and sides[2] > 4 else None
+    return len(sides) == 3 and sides[2] > 4  # up to four are the channels of a picture

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from itertools import chain, islice
+from typing import Any
 
 import pandas as pd
 
@@ -90,27 +91,39 @@ def find_columns(names: Iterable[str], spellings: Mapping[str, Sequence[str]]) -
 
 def csv_text(table: pd.DataFrame) -> str:
     """With an apostrophe before any text that a spreadsheet would run as a formula."""
-    return table.replace(r"^([-=+@\t\r])", r"'\1", regex=True).to_csv(index=False, lineterminator="\n")
+    plain = table.astype(object).map(_inert)
+    return plain.rename(columns=_inert).to_csv(index=False, lineterminator="\n")
+
+
+def _inert(cell: object) -> object:
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
 
 
 def _readings(entry: Entry) -> Iterator[Rows]:
     data = entry.read()
     if entry.suffix in WORKBOOK_SUFFIXES:
-        from python_calamine import CalamineWorkbook
-
-        with decoding():
-            workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
-            sheets = [
-                workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
-                for name in workbook.sheet_names
-            ]
-        for sheet in sheets:
+        for sheet in _sheets(data, merges=entry.suffix != ".ods"):
             yield _filled(enumerate(([_cell_text(cell) for cell in row] for row in sheet), 1))
     else:
         text = as_text(data)
         csv.field_size_limit(max(csv.field_size_limit(), len(text)))
         for separator in _SEPARATORS:
             yield _filled(_split(text, separator))
+
+
+def _sheets(data: bytes, merges: bool) -> Iterator[list[list[Any]]]:
+    """A cell that is merged with those below it gives them its value."""
+    from python_calamine import CalamineWorkbook
+
+    with decoding():
+        workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        for name in workbook.sheet_names:
+            sheet = workbook.get_sheet_by_name(name, load_merged_cells=merges)
+            rows = sheet.to_python(skip_empty_area=False)
+            for (top, left), (bottom, _) in sheet.merged_cell_ranges if merges else ():
+                for row in rows[top + 1 : bottom + 1]:
+                    row[left : left + 1] = rows[top][left : left + 1]
+            yield rows
 
 
 def _filled(rows: Rows) -> Rows:

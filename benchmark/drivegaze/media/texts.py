@@ -1,13 +1,22 @@
 """Reading texts as people save them: JSON, JSON Lines, tables, COCO and LLaVA files, and `.txt` files."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from drivegaze.errors import InputError, listing
 from drivegaze.media.entries import Entry
-from drivegaze.media.images import MAP_SUFFIXES
-from drivegaze.media.tables import TABLE_SUFFIXES, as_text, column_name, read_table
+from drivegaze.media.ids import without_extension
+from drivegaze.media.tables import (
+    FRAME_COLUMNS,
+    TABLE_SUFFIXES,
+    VIDEO_COLUMNS,
+    as_text,
+    column_name,
+    read_table,
+)
+from drivegaze.metrics.text.inputs import MAX_CHARACTERS
 from drivegaze.predictor import Text
 
 JSON_SUFFIXES = frozenset({".json", ".jsonl", ".ndjson"})
@@ -19,12 +28,11 @@ _IDS = (
     "id",
     "question_id",
     "sample_id",
-    "frame_id",
     "image",
     "file_name",
     "filename",
     "name",
-    "frame",
+    *FRAME_COLUMNS,
 )
 _PREDICTED = (
     "prediction",
@@ -71,28 +79,19 @@ class _Pairs(dict):
 
 def read_texts(entry: Entry, *, references: bool) -> tuple[list[TextRow], list[str]]:
     """The rows of one file, and its faults. Where a file has both, `references` says which text is wanted."""
-    rows, faults = [], []
+    rows, faults = [], defaultdict(list)
     try:
         if entry.suffix == ".txt":
-            name = "/".join((*entry.parts[:-1], entry.stem))
-            return [TextRow(name, [as_text(entry.read()).strip().replace("\r\n", "\n")], "", entry.place)], []
+            text = _text(as_text(entry.read(4 * MAX_CHARACTERS)).strip())
+            return [TextRow(without_extension(entry.name), [text], "", entry.place)], []
         for where, record in _records(entry):
             try:
                 rows.append(_row(record, f"{entry.place}, {where}", references))
             except InputError as error:
-                faults.append((where, str(error)))
+                faults[str(error)].append(where)
     except InputError as error:
         return [], [f"{entry.place}: {error}"]
-    causes = dict.fromkeys(cause for _, cause in faults)
-    return rows, [
-        f"{entry.place}, {listing([where for where, other in faults if other == cause], 8)}: {cause}"
-        for cause in list(causes)[:20]
-    ]
-
-
-def without_extension(name: str) -> str:
-    stem, dot, suffix = name.rpartition(".")
-    return stem if f"{dot}{suffix.lower()}" in MAP_SUFFIXES else name
+    return rows, [f"{entry.place}, {listing(places, 8)}: {cause}" for cause, places in faults.items()][:20]
 
 
 def _records(entry: Entry) -> Iterator[tuple[str, Any]]:
@@ -120,12 +119,8 @@ def _records(entry: Entry) -> Iterator[tuple[str, Any]]:
             content = [content]
     if isinstance(content, _Pairs):
         for key, value in content.pairs:
-            yield (
-                f"id {key}",
-                {**value, "image_id": None, "id": key}
-                if isinstance(value, dict)
-                else {"id": key, "text": value},
-            )
+            row = {**value, "image_id": None} if isinstance(value, dict) else {"text": value}
+            yield f"id {key}", row | {"id": key}
     elif isinstance(content, list):
         yield from ((f"item {number}", record) for number, record in enumerate(content, 1))
     else:
@@ -190,7 +185,7 @@ def _id(fields: Mapping[str, Any]) -> str:
                 )
         return None
 
-    video, frame = scalar("video", "video_id"), scalar("frame", "frame_id")
+    video, frame = scalar(*VIDEO_COLUMNS), scalar(*FRAME_COLUMNS)
     if video and frame:
         return f"{video}/{frame}"
     if (name := scalar(*_IDS)) is None:
@@ -232,15 +227,17 @@ def _conversation(turns: Any) -> tuple[str, Any]:
 
 def _text(value: Any) -> Text:
     if isinstance(value, str):
+        if len(value) > MAX_CHARACTERS:
+            raise InputError(f"The text is over the limit of {MAX_CHARACTERS:,} characters. Shorten it.")
         return value.replace("\r\n", "\n")
     if isinstance(value, dict):
         fields = {column_name(key): part for key, part in value.items()}
         if any(name in fields for name in _FIELDS) and all(
             isinstance(fields.get(name, ""), str) for name in _FIELDS
         ):
-            return {name: fields.get(name, "") for name in _FIELDS}
+            return {name: str(_text(fields.get(name, ""))) for name in _FIELDS}
         if isinstance(inner := fields.get("caption", fields.get("text")), str):
-            return inner
+            return _text(inner)
     raise InputError(
         f"The text is {'null' if value is None else type(value).__name__}. Give a string; "
         "an empty one is allowed."

@@ -1,23 +1,30 @@
 """Prediction files as a predictor, so that `score` and `run` share one path."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
+import pandas as pd
 
 from drivegaze.cards import ModelCard, Output
 from drivegaze.datasets.base import Dataset
-from drivegaze.datasets.references import gather_texts
+from drivegaze.datasets.references import gather_texts, join_texts, text_files
 from drivegaze.digests import digest, stamp
-from drivegaze.errors import InputError, listing
+from drivegaze.errors import InputError, counted, listing
 from drivegaze.media.entries import Entry, list_entries
 from drivegaze.media.frames import Deferred, Frames, Renumbered, fetch_or_fail_later
-from drivegaze.media.layout import UNNAMED, Matcher, canonical, find_frames, unwrapped
-from drivegaze.media.texts import TEXT_SUFFIXES, TextRow
+from drivegaze.media.ids import Finder, Frame, still_name
+from drivegaze.media.images import MAP_SUFFIXES
+from drivegaze.media.layout import UNNAMED, find_frames, unwrapped
+from drivegaze.media.texts import read_texts
+from drivegaze.media.videos import VIDEO_SUFFIXES
 from drivegaze.predictor import Clip, Text
 from drivegaze.progress import log
 from drivegaze.running.faults import frame_ranges
+
+_NAMED_AS_TEXTS = re.compile(r"text|pred|caption|answer|explanation|[0-9]$", re.IGNORECASE)
 
 
 class Stored(NamedTuple):
@@ -26,6 +33,11 @@ class Stored(NamedTuple):
     load: Deferred | None
     text: Text | None
     place: str
+
+
+def expected_frames(dataset: Dataset) -> pd.DataFrame:
+    """What prediction files must cover. It holds no truth and no label, so a model may be shown it."""
+    return dataset.frames[[name for name in ("video", "frame", "id", "question") if name in dataset.frames]]
 
 
 class PredictionFiles:
@@ -38,23 +50,26 @@ class PredictionFiles:
     def __init__(self, path: str | Path, dataset: Dataset, shift: int = 0) -> None:
         self.path, self.dataset, self.shift = Path(path).expanduser(), dataset, shift
         self.faults: list[str] = []
-        self._video_named = Matcher(dataset.all_videos)
-        entries = unwrapped(list_entries(self.path), self._video_named)
-        self.maps = self._join_maps(entries) if "map" in dataset.gives else {}
-        self.texts = self._join_texts(entries) if "text" in dataset.gives else {}
-        outputs: list[Output] = [kind for kind, found in (("map", self.maps), ("text", self.texts)) if found]  # type: ignore[misc]
-        if not outputs:
-            wanted = " or ".join(f"{kind}s" for kind in ("map", "text") if kind in dataset.gives)
+        self._finder = _finder_of(dataset)
+        self._entries = list_entries(self.path)
+        self.maps = self._join_maps() if "map" in dataset.gives else {}
+        self.texts = self._join_texts() if "text" in dataset.gives else {}
+        found: dict[Output, object] = {"map": self.maps, "text": self.texts}
+        if not any(found.values()):
+            wanted = " or ".join(f"{kind}s" for kind in found if kind in dataset.gives)
             raise InputError(
                 *self.faults, f"{self.path} holds no {wanted} for {dataset.name}. {self._example()}"
             )
         resolved = self.path.resolve()
+        name = "".join(filter(str.isprintable, resolved.name if resolved.is_dir() else resolved.stem))
         self.card = ModelCard(
-            name=(resolved.name if resolved.is_dir() else resolved.stem).strip()[:100] or "predictions",
-            outputs=tuple(outputs),
+            name=name[:100].strip() or "predictions", outputs=tuple(kind for kind in found if found[kind])
         )
-        self.files = sorted({entry.path for entry in entries})
         self._open: Frames | None = None
+
+    @property
+    def files(self) -> list[Path]:
+        return list(dict.fromkeys(entry.path for entry in self._entries))
 
     def identity(self) -> str:
         return digest(self.shift, [stamp(path) for path in self.files])
@@ -76,64 +91,74 @@ class PredictionFiles:
     def _example(self) -> str:
         video = self.dataset.videos[0]
         frame = self.dataset.numbers(video)[0]
-        name = self.dataset.frames["id"].iloc[0] if "id" in self.dataset.frames else f"{video}_{frame}"
+        name = self.dataset.frames["id"].iloc[0] if "id" in self.dataset.frames else still_name(video, frame)
         forms = {"map": f"a map is saved as {video}/{frame}.png or .npy", "text": f"a text has the id {name}"}
-        return (
-            "For example, "
-            f"{' and '.join(form for kind, form in forms.items() if kind in self.dataset.gives)}."
-        )
+        shown = " and ".join(form for kind, form in forms.items() if kind in self.dataset.gives)
+        return f"For example, {shown}."
 
-    def _join_maps(self, entries: Sequence[Entry]) -> dict[str, Renumbered]:
-        found, faults = find_frames(entries)
+    def _join_maps(self) -> dict[str, Renumbered]:
+        suffixes = MAP_SUFFIXES | VIDEO_SUFFIXES
+        entries = [entry for entry in self._entries if entry.suffix in suffixes]
+        found, faults = find_frames(unwrapped(entries, self._finder.named))
         self.faults += faults
         joined: dict[str, Renumbered] = {}
         strangers = []
-        alone = len(found) == len(self.dataset.spans) == 1
         for name, maps in found.items():
-            video = self._video_named(name)
-            if video is None and alone and UNNAMED in (name, *self.dataset.videos):
-                video = self.dataset.videos[0]
-            if video is None:
-                strangers.append(name)
-            elif video in joined:
-                self.faults.append(
-                    f"{self.path} holds video {video} under two names, one of them {name}. Keep one."
-                )
-            elif video in self.dataset.spans:
-                joined[video] = Renumbered(maps, self._numbering(video, maps))
+            for video, label, number in self._videos_in(name, maps):
+                if video is None:
+                    strangers.append(label)
+                elif video in joined:
+                    self.faults.append(
+                        f"{self.path} holds video {video} under two names, one of them {label}. Keep one."
+                    )
+                elif video in self.dataset.spans:
+                    originals = self._numbering(video, maps) if number is None else {0: number}
+                    joined[video] = Renumbered(maps, originals)
         if strangers == [UNNAMED]:
             self.faults.append(f"{self.path} has maps that name no video. {self._example()}")
         elif strangers:
             self.faults.append(
-                f"{self.path} has extra videos, which the {self.dataset.split} split of "
-                f"{self.dataset.name} lacks: "
-                f"{listing(strangers)}. Remove them, or check --dataset and --split."
+                f"{self.path} has extra videos, which the {self.dataset.split} split of {self.dataset.name} "
+                f"lacks: {listing(strangers)}. Remove them, or check --dataset and --split."
             )
         return joined
 
+    def _videos_in(self, name: str, maps: Frames) -> list[tuple[str | None, str, int | None]]:
+        """The dataset's video, its name among the files, and the file's number if it is a still."""
+        stills = [] if maps.positional else [self._finder.still(name, n + self.shift) for n in maps.numbers]
+        if not any(stills):
+            return [(self._finder.video(name), name, None)]
+        return [(still, still_name(name, n), n) for still, n in zip(stills, maps.numbers, strict=True)]
+
     def _numbering(self, video: str, maps: Frames) -> dict[int, int]:
         """Each frame's number among the files."""
-        known, scored = self.dataset.known_frames(video), self.dataset.numbers(video).tolist()
         if maps.positional:
-            return self._positions(video, maps, known, scored)
+            return self._positions(video, maps)
         originals = {number + self.shift: number for number in maps.numbers}
-        if extra := sorted(originals.keys() - set(known)):
-            self.faults.append(
-                f"{self.path} has extra maps, for frames that video {video} lacks: "
-                f"{frame_ranges(extra)}. Remove them."
-            )
-        if extra or not originals.keys() >= set(scored):
-            for offset in (-1, 1):
-                moved = {frame + offset for frame in originals}
-                if moved >= set(scored) and moved <= set(known):
-                    self.faults.append(
-                        f"{self.path}: the numbering looks shifted by one. If file n is for frame "
-                        f"n{self.shift + offset:+d}, declare it with --shift {self.shift + offset}."
-                    )
+        self._check_frames("maps", video, originals)
         return originals
 
-    def _positions(self, video: str, maps: Frames, known: Sequence[int], scored: list[int]) -> dict[int, int]:
+    def _check_frames(self, kind: str, video: str, frames: Iterable[int]) -> None:
+        given, scored = set(frames), set(self.dataset.numbers(video).tolist())
+        if given == scored:
+            return
+        known = set(self.dataset.known_frames(video))
+        if extra := sorted(given - known):
+            self.faults.append(
+                f"{self.path} has extra {kind}, for frames that video {video} lacks: "
+                f"{frame_ranges(extra)}. Remove them."
+            )
+        if extra or not given >= scored:
+            for offset in (-1, 1):
+                if scored <= {frame + offset for frame in given} <= known:
+                    self.faults.append(
+                        f"{self.path}: the numbering looks shifted by one. If number n is for frame "
+                        f"n{self.shift + offset:+d}, declare it with --shift {self.shift + offset}."
+                    )
+
+    def _positions(self, video: str, maps: Frames) -> dict[int, int]:
         """An array or a video holds either the scored frames alone, or all frames from the first."""
+        known, scored = self.dataset.known_frames(video), self.dataset.numbers(video).tolist()
         count = len(maps.numbers)
         for listed in (scored, self.dataset.whole.numbers(video).tolist()):
             if count == len(listed) and not self.shift:
@@ -142,66 +167,51 @@ class PredictionFiles:
         if scored[-1] in originals and count + self.shift <= len(known):
             return originals
         self.faults.append(
-            f"{maps.files[0]} holds {count:,} maps for video {video}, which has {len(known):,} frames, "
-            f"{len(scored):,} of "
-            "them scored. Save one map for each of either, or declare the frames left off at the start "
-            "with --shift."
+            f"{maps.files[0]} holds {counted(count, 'map')} for video {video}, which has "
+            f"{counted(len(known), 'frame')}, {len(scored):,} of them scored. Save one map for each of "
+            "either, or declare the frames left off at the start with --shift."
         )
         return {}
 
-    def _join_texts(self, entries: Sequence[Entry]) -> dict[tuple[str, int], Text]:
+    def _join_texts(self) -> dict[Frame, Text]:
         files = [
-            entry
-            for entry in entries
-            if entry.suffix in TEXT_SUFFIXES and entry.stem.lower() not in ("readme", "license")
+            entry for entry in text_files(self._entries) if not (self.maps and self._is_bystander(entry))
         ]
-        rows, faults = gather_texts(files, references=False)
-        if self.maps and not rows:
-            for fault in faults:
-                log.warning("Passed over: %s", fault)
-            return {}
+        rows, faults = gather_texts(unwrapped(files, self._finder.named), references=False)
         self.faults += faults
-        frames = self._frames_by_id()
-        texts: dict[tuple[str, int], TextRow] = {}
-        strangers, twice = [], []
-        for name, row in rows.items():
-            frame = (
-                frames.get(name)
-                or frames.get(canonical(name))
-                or frames.get(canonical(name.rpartition("/")[2]))
-            )
-            if frame is None:
-                strangers.append(name)
-            elif texts.setdefault(frame, row) is not row:
-                twice.append(f"{texts[frame].id} and {name}")
+        joined, strangers = join_texts(rows, self._finder, self.shift, self.faults)
         if strangers:
             self.faults.append(
                 f"{self.path} has extra ids, which {self.dataset.name} lacks: {listing(strangers)}. "
-                "Remove them."
+                "Remove them, or check --dataset and --split."
             )
-        if twice:
-            self.faults.append(
-                f"{self.path} has two ids for one frame: {listing(twice)}. Keep one of each pair."
-            )
-        return {frame: row.texts[0] for frame, row in texts.items()}
+        frames = defaultdict(list)
+        for video, number in joined:
+            frames[video].append(number)
+        for video in self.dataset.spans:
+            if video in frames:
+                self._check_frames("texts", video, frames[video])
+        return {frame: row.texts[0] for frame, row in joined.items()}
 
-    def _frames_by_id(self) -> dict[str, tuple[str, int] | None]:
-        """Every way of naming a frame. A name that fits two frames names neither."""
-        whole = self.dataset.whole
-        if "id" in whole.frames:
-            frames = list(zip(whole.frames["video"].tolist(), whole.frames["frame"].tolist(), strict=True))
-            exact = dict(zip(whole.frames["id"].tolist(), frames, strict=True))
-            spellings = [(canonical(name), frame) for name, frame in exact.items()]
-        else:
-            exact, spellings = {}, []
-            for video in whole.videos:
-                known, prefix = np.asarray(whole.known_frames(video)).tolist(), canonical(video)
-                spellings += [(f"{prefix}_{number - self.shift}", (video, number)) for number in known]
-                if self.dataset.videos == [video]:
-                    spellings += [(str(number - self.shift), (video, number)) for number in known]
-                if len(known) == 1:
-                    spellings.append((prefix, (video, known[0])))
-        loose: dict[str, tuple[str, int] | None] = {}
-        for name, frame in spellings:
-            loose[name] = frame if loose.get(name, frame) == frame else None
-        return loose | exact
+    def _is_bystander(self, entry: Entry) -> bool:
+        """Whether a file beside the maps is a log or a configuration, going by its name and its content."""
+        if _NAMED_AS_TEXTS.search(entry.stem):
+            return False
+        rows, _ = read_texts(entry, references=False)
+        if any(self._finder.frame(row.id, self.shift) for row in rows):
+            return False
+        log.warning("Passed over %s, which holds no text for any frame.", entry.place)
+        return True
+
+
+def _finder_of(dataset: Dataset) -> Finder:
+    whole = dataset.whole
+    frames = zip(whole.frames["video"].tolist(), whole.frames["frame"].tolist(), strict=True)
+    ids = dict(zip(whole.frames["id"].tolist(), frames, strict=True)) if "id" in whole.frames else {}
+    lengths = {video: span.stop - span.start for video, span in whole.spans.items()}
+    stills = [
+        video
+        for video in ([] if whole.has_clips else dataset.all_videos)
+        if video not in lengths or (lengths[video] == 1 and whole.numbers(video)[0] == 0)
+    ]
+    return Finder(dataset.all_videos, ids, stills, dataset.videos[0] if len(dataset.spans) == 1 else None)

@@ -1,0 +1,193 @@
+"""The `folder` dataset: what the harness sees of a user's files."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from drivegaze.datasets.base import Dataset
+from drivegaze.datasets.folder.contents import Contents
+from drivegaze.datasets.folder.gaze import GazeTruth
+from drivegaze.datasets.folder.labels import Labeller, LabelTable, Split, Video
+from drivegaze.datasets.folder.parts import Tree
+from drivegaze.datasets.folder.settings import PARTS, Settings
+from drivegaze.datasets.truth import MapTruth, Piece, TruthSource
+from drivegaze.digests import digest, digest_files
+from drivegaze.errors import InputError, counted
+from drivegaze.media.entries import faults_of
+from drivegaze.media.frames import Frames, Renumbered
+from drivegaze.media.ids import Finder, Frame, still_name
+from drivegaze.media.layout import UNNAMED
+from drivegaze.progress import log
+
+
+class Folder(Dataset):
+    """The options are those of `Settings`."""
+
+    def __init__(self, split: str, root: Path | None = None, **options: Any) -> None:
+        settings = Settings.parse(options)
+        if root is None and not any(settings.paths.values()):
+            raise InputError("The dataset 'folder' needs --root: the folder that holds your truth.")
+        self._open(split, Tree(root), settings)
+        self._label()
+
+    def _open(self, split: str, tree: Tree, settings: Settings) -> None:
+        self.split, self.tree, self.settings = split, tree, settings
+        parts = tree.parts(split, settings)
+        if not parts.keys() - {"frames"}:
+            raise InputError(
+                f"{tree.root or 'The dataset'} holds no maps, fixations or texts for the {split} split. Save "
+                "maps as <video>/<frame>.png or <frame>.png, or see docs/own-data.md for the other layouts."
+            )
+        self.contents = contents = Contents(parts, settings)
+        frames = [(video, number) for video, numbers in contents.scored.items() for number in numbers]
+        self.stills = self._stills() if settings.stills and not contents.ids else {}
+        names = {frame: name for name, frame in self.stills.items()}
+        listed = [(names[frame], 0) for frame in frames] if names else frames
+        self.frames = pd.DataFrame(listed, columns=["video", "frame"])
+        if contents.texts:
+            rows = [contents.texts[frame] for frame in frames]
+            columns: dict[str, list[Any]] = {"id": [row.id for row in rows]} if contents.ids else {}
+            columns["references"] = [row.texts for row in rows]
+            if any(row.question for row in rows):
+                columns["question"] = [row.question for row in rows]
+            for name, values in columns.items():
+                self.frames[name] = pd.Series(values, dtype=object)
+        truths = {"map": contents.maps or contents.gaze, "fixations": contents.gaze, "text": contents.texts}
+        inputs = {"video": contents.pictures, "question": "question" in self.frames}
+        self.gives = frozenset(kind for kind in truths if truths[kind])  # type: ignore[misc]
+        self.inputs = frozenset(kind for kind in inputs if inputs[kind])  # type: ignore[misc]
+        self.variant, self.has_clips = self._variant(), not settings.stills
+        self.left_out = {"fixations outside the picture": contents.outside} if contents.outside else {}
+        self._digests: dict[str, str] = {}
+
+    def _stills(self) -> dict[str, Frame]:
+        """Each frame under its name as a video. A file whose name has no number keeps that name."""
+        return {
+            video if list(numbers) == [0] and video != UNNAMED else still_name(video, number): (video, number)
+            for video, numbers in self.contents.known.items()
+            for number in numbers
+        }
+
+    def _variant(self) -> str:
+        settings = self.settings
+        choices = {
+            "fixations": [
+                settings.size and f"at {settings.size[1]}x{settings.size[0]}",
+                settings.sigma and f"sigma {settings.sigma!r}".removesuffix(".0"),
+                settings.window and f"±{settings.window} frames",
+                settings.first_pixel and "pixels from 1",
+                settings.fractions and "in fractions",
+            ]
+        }
+        words = []
+        for part in PARTS:
+            details = ", ".join(map(str, filter(None, [*choices.get(part, ()), str(settings.reading(part))])))
+            if part in self.contents.listed and (details or part != "frames"):
+                words.append(f"{part} ({details})" if details else part)
+        words += ["stills"] * settings.stills + [f"only {','.join(settings.only).lower()}"] * bool(
+            settings.only
+        )
+        return "; ".join(words)
+
+    def _another(self, split: str) -> "Folder":
+        other = Folder.__new__(Folder)
+        other._open(split, self.tree, self.settings.for_another_split())
+        return other
+
+    def open_training(self) -> Dataset | None:
+        return self._another("train") if self.tree.has("train", self.settings) else None
+
+    def _label(self) -> None:
+        if not (sources := self.tree.labels(self.split, self.settings)):
+            return
+
+        @cache
+        def others() -> list[Split]:
+            names = [name for name in ("train", "val", "test") if self.tree.has(name, self.settings)]
+            return [self._another(name)._for_labels() for name in names if name != self.split]
+
+        split = self._for_labels()
+        labeller = Labeller(split, self.frames)
+        faults: list[str] = []
+        for part, entries, shared in sources:
+            for entry in entries:
+                with faults_of(entry.place, faults):
+                    table = LabelTable(entry, self.settings.reading(part), split.finder, len(entries) == 1)
+                    if not (unmatched := labeller.add(table, others if shared else list)).any():
+                        continue
+                    if self.settings.unmatched == "error" or (unmatched.all() and len(entries) == 1):
+                        raise InputError(
+                            f"{table.describe(unmatched)}: the {self.split} split has no such video or "
+                            f"frame. Mend the rows, choose some with -D {part}_where=COLUMN=VALUE, "
+                            "or pass over those that match nothing with -D unmatched=skip."
+                        )
+                    log.warning("%s: passed over %s.", entry.place, counted(int(unmatched.sum()), "row"))
+        axes = labeller.axes(faults)
+        if faults:
+            raise InputError(*faults)
+        self.axes = {name: axis for name, (axis, _) in axes.items()}
+        for name, (_, labels) in axes.items():
+            self.frames[name] = pd.Categorical(labels)
+
+    def _for_labels(self) -> Split:
+        """A still goes by its own name, and by its number in the folder that it came from."""
+        videos, row = {}, 0
+        for video, known in self.contents.known.items():
+            videos[video] = Video(np.empty(0, int), np.empty(0, int), known)
+        for video, numbers in self.contents.scored.items():
+            rows = np.arange(row, row := row + len(numbers))
+            videos[video] = Video(rows, np.array(numbers), videos[video].known)
+        sole = next(iter(videos)) if len(videos) == 1 else None
+        for name in self.stills:
+            span = self.spans.get(name, slice(0, 0))
+            videos[name] = Video(np.arange(span.start, span.stop), np.zeros(span.stop - span.start, int), [0])
+        finder = Finder(videos, self.contents.ids, self.stills, sole)
+        return Split(self.split, videos, finder, bool(self.settings.only))
+
+    @property
+    def all_videos(self) -> list[str]:
+        return list(self.stills or self.contents.known)
+
+    def known_frames(self, video: str) -> Sequence[int]:
+        return [0] if self.stills else self.contents.known[video]
+
+    def source_digest(self, video: str) -> str:
+        source, number = self.stills.get(video, (video, None))
+        if source not in self._digests:
+            maps, gaze = self.contents.maps.get(source), self.contents.gaze.get(source)
+            # The split too, since all the splits of an archive have that one file.
+            stored = maps and (self.split, digest_files(maps.files), list(maps.numbers))
+            self._digests[source] = digest(stored, gaze and gaze.digest())
+        return digest(self._digests[source], number)
+
+    def truth(self, video: str) -> TruthSource:
+        if "map" not in self.gives:
+            raise InputError(f"The {self.split} split of {self.name} has no maps or fixations.")
+        source, number = self.stills.get(video, (video, None))
+        maps, gaze = self.contents.maps, self.contents.gaze
+        truth = GazeTruth(gaze[source], maps.get(source), self.settings) if gaze else MapTruth(maps[source])
+        return truth if number is None else _Still(truth, number)
+
+    def pictures(self, video: str) -> Frames:
+        if not self.contents.pictures:
+            return super().pictures(video)
+        source, number = self.stills.get(video, (video, None))
+        pictures = self.contents.pictures[source]
+        return pictures if number is None else Renumbered(pictures, {0: number})
+
+
+class _Still(TruthSource):
+    """One frame of a source, as frame 0 of a video of its own."""
+
+    def __init__(self, source: TruthSource, number: int) -> None:
+        self.source, self.number = source, number
+
+    def pieces(self, numbers: np.ndarray) -> list[Piece]:
+        return self.source.pieces(numbers + self.number)
+
+    def close(self) -> None:
+        self.source.close()

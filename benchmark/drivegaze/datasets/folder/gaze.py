@@ -1,0 +1,205 @@
+"""The user's fixations, as lists or as binary maps, and the truth that they make."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+
+import numpy as np
+import pandas as pd
+
+from drivegaze.datasets.fixations import Blur, FixationTruth
+from drivegaze.datasets.folder.rows import KEYS, read_rows, videos_of
+from drivegaze.datasets.folder.settings import Settings
+from drivegaze.datasets.truth import MapTruth, Piece, Truth, TruthSource
+from drivegaze.digests import digest, digest_files
+from drivegaze.errors import InputError
+from drivegaze.media import cells
+from drivegaze.media.entries import Entry, faults_of
+from drivegaze.media.frames import Deferred, Frames, fetch_or_fail_later
+from drivegaze.media.ids import Finder, without_extension
+from drivegaze.media.layout import locate, split_name
+
+Shape = tuple[int, int]
+Points = tuple[np.ndarray, Shape]  # (x, y) rows inside a picture of this shape
+
+_COLUMNS = KEYS | {"x": ("x", "gaze_x", "fixation_x"), "y": ("y", "gaze_y", "fixation_y")}
+
+
+class Gaze(ABC):
+    """The fixations of one video."""
+
+    numbers: Sequence[int]
+
+    @abstractmethod
+    def around(self, number: int, window: int) -> Callable[[], Points]:
+        """Like `Frames.fetch`, for the fixations from `window` frames before a frame to as many after."""
+
+    @abstractmethod
+    def digest(self) -> str: ...
+
+    def place(self, number: int) -> str:
+        return "the fixations"
+
+    def close(self) -> None:  # noqa: B027 (a list holds nothing open)
+        """Let go of any open file."""
+
+
+class GazeList(Gaze):
+    """Fixations from a table. `shapes` must be filled in for each frame that is asked for."""
+
+    def __init__(self, frames: np.ndarray, points: np.ndarray, fractions: bool) -> None:
+        self.numbers = np.unique(frames).tolist()
+        known = np.flatnonzero(~np.isnan(points).any(axis=1))
+        order = known[np.lexsort((*points[known].T, frames[known]))]
+        self.frames, self.points, self.fractions = frames[order], points[order], fractions
+        self.shapes: dict[int, Shape] = {}
+
+    def near(self, number: int, window: int = 0) -> tuple[np.ndarray, np.ndarray]:
+        """The points in pixels, and which of them lie inside the picture."""
+        size = self.shapes[number][::-1]
+        points = self.points[slice(*self.frames.searchsorted((number - window, number + window + 1)))]
+        if self.fractions:
+            points = np.where(points == 1, np.subtract(size, 0.5), points.clip(-1, 2) * size)
+        return points, np.logical_and(*((points >= 0) & (points < size)).T)
+
+    def around(self, number: int, window: int) -> Callable[[], Points]:
+        points, inside = self.near(number, window)
+        return lambda: (points[inside], self.shapes[number])
+
+    def digest(self) -> str:
+        return digest(self.frames.astype("<i8").tobytes(), self.points.astype("<f8").tobytes(), self.shapes)
+
+
+class GazeMaps(Gaze):
+    """Fixations as the marked pixels of binary maps."""
+
+    def __init__(self, maps: Frames) -> None:
+        self.maps, self.numbers, self.present = maps, maps.numbers, set(maps.numbers)
+        self.recent: dict[int, Callable[[], Points]] = {}
+
+    def around(self, number: int, window: int) -> Callable[[], Points]:
+        self.recent = near = {
+            other: self.recent.get(other) or cache(partial(_marked, fetch_or_fail_later(self.maps, other)))
+            for other in range(number - window, number + window + 1)
+            if other in self.present
+        }
+
+        def load() -> Points:
+            points, shapes = zip(*(marked() for marked in near.values()), strict=True)
+            if len(set(shapes)) > 1:
+                raise InputError("The fixation maps within this frame's window differ in size.")
+            return np.concatenate(points), shapes[0]
+
+        return load
+
+    def digest(self) -> str:
+        return digest(digest_files(self.maps.files), list(self.numbers))
+
+    def place(self, number: int) -> str:
+        return self.maps.place(number)
+
+    def close(self) -> None:
+        self.recent = {}
+        self.maps.close()
+
+
+class GazeTruth(TruthSource):
+    """Each frame's fixations, with its stored map or else with their blur. Frames may differ in size."""
+
+    def __init__(self, gaze: Gaze, maps: Frames | None, settings: Settings) -> None:
+        self.gaze, self.maps, self.settings = gaze, MapTruth(maps) if maps else None, settings
+
+    def pieces(self, numbers: np.ndarray) -> list[Piece]:
+        listed = numbers.tolist()
+        points = [self.gaze.around(number, self.settings.window) for number in listed]
+        if self.maps is None:
+            places = map(self.gaze.place, listed)
+            return [Piece(1, partial(self._blurred, own), at) for own, at in zip(points, places, strict=True)]
+        return [
+            Piece(1, partial(_on_map, own, piece.load), f"{piece.place} or {self.gaze.place(number)}")
+            for own, piece, number in zip(points, self.maps.pieces(numbers), listed, strict=True)
+        ]
+
+    def _blurred(self, load: Callable[[], Points]) -> Truth:
+        assert self.settings.sigma
+        points, shape = load()
+        source = FixationTruth(np.zeros(len(points), np.int64), points, Blur(shape, self.settings.sigma))
+        return source.pieces(np.zeros(1, np.int64))[0].load()
+
+    def close(self) -> None:
+        self.gaze.close()
+        if self.maps:
+            self.maps.close()
+
+
+def read_lists(
+    entries: Sequence[Entry], settings: Settings, finder: Finder, faults: list[str]
+) -> dict[str, GazeList]:
+    """Tables of fixations, by the names that they give their videos."""
+    tables = []
+    for entry in entries:
+        with faults_of(entry.place, faults):
+            tables.append(_read_list(entry, settings, finder, len(entries) == 1))
+    if not tables:
+        return {}
+    table = pd.concat(tables)
+    points = table[["x", "y"]].dropna().to_numpy()
+    if not points.size:
+        faults.append(f"{entries[0].place}: no row with x and y is left. Check the file and fixations_where.")
+    elif settings.fractions != (np.median(np.abs(points).max(axis=1)) <= 1):
+        faults.append(
+            f"{entries[0].place}: x and y look like "
+            + ("pixels. Leave out fractions=true." if settings.fractions else "fractions of the frame. ")
+            + "Declare that with -D fractions=true." * (not settings.fractions)
+        )
+    spelled = {name: finder.named(name) or name for name in table["video"].unique()}
+    return {
+        video: GazeList(
+            rows["frame"].to_numpy(np.int64) + settings.reading("fixations").shift,
+            rows[["x", "y"]].to_numpy() - settings.first_pixel,
+            settings.fractions,
+        )
+        for video, rows in table.groupby(table["video"].map(spelled), sort=False)
+    }
+
+
+def _read_list(entry: Entry, settings: Settings, finder: Finder, alone: bool) -> pd.DataFrame:
+    """A row that the filter drops keeps its frame, with no point, so that the frame is counted."""
+    table, kept = read_rows(
+        entry,
+        settings.reading("fixations"),
+        _COLUMNS,
+        lambda names: {"x", "y"} <= names,
+        "the columns video, frame, x and y (see fixations_columns and fixations_header)",
+    )
+    if "frame" in table:
+        videos, frames = videos_of(table, entry, finder, alone), cells.whole_numbers(table["frame"])
+        located = pd.DataFrame({"video": videos, "frame": frames})
+    elif "id" in table and "video" not in table:
+        codes, ids = pd.factorize(table["id"].str.strip().map(without_extension))
+        found = [finder.frame(name) or split_name(name) for name in ids]
+        located = pd.DataFrame([found[code] for code in codes], table.index, ["video", "frame"])
+    elif alone:
+        raise InputError("No column gives the frame. Name it with -D fixations_columns=frame=NAME.")
+    else:
+        located = pd.DataFrame([locate(entry)] * len(table), table.index, ["video", "frame"])
+    for axis in "xy":
+        located[axis] = pd.Series(cells.numbers(table[axis][kept]), table.index[kept])
+    return located
+
+
+def _marked(decode: Deferred) -> Points:
+    image = decode()
+    rows, columns = image.nonzero()
+    marks = image[rows, columns]
+    if marks.size and not (0 < marks.min() == marks.max() and 2 * marks.size <= image.size):
+        raise InputError(
+            "The fixation map is not binary. Mark fixated pixels with one value on a ground of 0, "
+            "in a lossless format. Blurred maps belong under maps."
+        )
+    return np.column_stack([columns, rows]) + 0.5, image.shape
+
+
+def _on_map(load_points: Callable[[], Points], load_map: Callable[[], Truth]) -> Truth:
+    (points, shape), maps = load_points(), load_map().maps
+    return Truth(maps, np.insert(points * np.divide(maps.shape[1:], shape)[::-1], 0, 0, axis=1))

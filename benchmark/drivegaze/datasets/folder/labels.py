@@ -1,0 +1,216 @@
+"""Tables of labels per video, frame or range of frames, whose columns become axes."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from drivegaze.datasets.folder.rows import KEYS, read_rows, videos_of
+from drivegaze.datasets.folder.settings import Reading
+from drivegaze.errors import InputError, choose, listing
+from drivegaze.media import cells
+from drivegaze.media.entries import Entry
+from drivegaze.media.ids import Finder, without_extension
+from drivegaze.media.layout import UNNAMED, natural_order
+from drivegaze.registry import SPLITS
+from drivegaze.strata.axes import ACTION, CONTEXT, JOINER, Axis
+
+MOST_STRATA = 200
+_KEYS = KEYS | {
+    "first_frame": ("first_frame", "start_frame", "frame_start", "first", "start", "from"),
+    "last_frame": ("last_frame", "end_frame", "frame_end", "last", "end", "to"),
+    "split": ("split",),
+}
+_TAKEN = ("references", "question")  # columns of a dataset's frame table
+_USUAL = {"action": ACTION.strata, "context": CONTEXT.strata}
+_ENDLESS = 10**16
+
+
+class Video(NamedTuple):
+    rows: np.ndarray  # of the dataset's frames
+    numbers: np.ndarray  # the frames of those rows
+    known: Sequence[int]
+
+
+class Split(NamedTuple):
+    """What the rows of a table can refer to."""
+
+    name: str
+    videos: Mapping[str, Video]
+    finder: Finder
+    partial: bool  # the user chose some frames, so rows about others are no surprise
+
+
+class LabelTable:
+    """One file. Each row covers the frames from `first` to `last` of a video, or those that an id names."""
+
+    def __init__(self, entry: Entry, reading: Reading, finder: Finder, alone: bool) -> None:
+        table, kept = read_rows(
+            entry,
+            reading,
+            _KEYS,
+            lambda names: bool(names & {"video", "frame", "first_frame", "id"} and names - _KEYS.keys()),
+            "a column video, frame, first_frame or id, and one of labels (see labels_columns, labels_header)",
+        )
+        if not kept.any():
+            raise InputError("No row of labels is left. Check the file and labels_where.")
+        table, self.place, self.shift = table[kept], entry.place, reading.shift
+        self.lines = table.index.to_numpy()
+        self.has_ranges = bool({"first_frame", "last_frame"} & set(table))
+        self.by_id = not self.has_ranges and not {"video", "frame"} & set(table)
+        self.names = (
+            table["id"].str.strip().map(without_extension)
+            if self.by_id
+            else videos_of(table, entry, finder, alone)
+        )
+        self.first, self.last = self._bounds(table)
+        self.splits = table["split"].str.strip().str.lower().map(SPLITS) if "split" in table else None
+        if self.splits is not None:
+            unknown = self.splits.isna() & (table["split"].str.strip() != "")
+            cells.refuse(table["split"], unknown.to_numpy(), "is no split. Write train, val or test.")
+        axes = [name for name in table if name not in _KEYS]
+        axes = [choose(name, axes, "column to keep:") for name in reading.keep] or axes
+        if taken := [name for name in axes if name in _TAKEN]:
+            raise InputError(f"'{taken[0]}' cannot name an axis. Choose the columns with labels_keep.")
+        self.labels = {
+            name: table[name].map({cell: " ".join(cell.lower().split()) for cell in set(table[name])})
+            for name in axes
+        }
+
+    def _bounds(self, table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        """A row that gives no frame covers its whole video."""
+        if self.has_ranges and not {"first_frame", "last_frame"} <= set(table):
+            raise InputError("A range needs both first_frame and last_frame. Add the other column.")
+        single, first, last = (
+            cells.whole_numbers(table[name], required=False) if name in table else np.full(len(table), np.nan)
+            for name in ("frame", "first_frame", "last_frame")
+        )
+        if self.has_ranges:
+            half = np.isnan(first) != np.isnan(last)
+            cells.refuse(table["last_frame"], half | (last < first), "does not end a range. Give both ends.")
+        first, last = np.where(np.isnan(first), single, [first, last]) + self.shift
+        return np.nan_to_num(first, nan=-_ENDLESS).astype(int), np.nan_to_num(last, nan=_ENDLESS).astype(int)
+
+    def match(self, split: Split) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Rows of the frames, the row of this table that covers each, and which of its rows fit."""
+        first, last, fits = self.first.copy(), self.last.copy(), np.zeros(len(self.first), bool)
+        own = np.arange(len(first))
+        if self.splits is not None:
+            own = own[(self.splits.isna() | (self.splits == split.name)).to_numpy()]
+        groups = self.names.iloc[own].groupby(self.names.iloc[own], sort=False).indices
+        by_video = defaultdict(list)
+        for name, positions in groups.items():
+            rows, video = own[positions], split.finder.named(name)
+            if video is None and self.by_id and (frame := split.finder.frame(name, self.shift)):
+                video, first[rows], last[rows] = frame[0], frame[1], frame[1]
+            elif video is None and (len(groups) == 1 or name == UNNAMED):
+                video = split.finder.video(name)
+            if video is not None:
+                by_video[video].append(rows)
+        frames, sources = [np.empty(0, int)], [np.empty(0, int)]
+        for name, parts in by_video.items():
+            rows, (targets, numbers, known) = np.concatenate(parts), split.videos[name]
+            starts, stops = numbers.searchsorted(first[rows]), numbers.searchsorted(last[rows], "right")
+            counts = stops - starts
+            frames.append(targets[np.arange(counts.sum()) + np.repeat(stops - counts.cumsum(), counts)])
+            sources.append(np.repeat(rows, counts))
+            fits[rows] = split.partial or counts.all() or self._reach(first[rows], last[rows], known)
+        return np.concatenate(frames), np.concatenate(sources), fits
+
+    def _reach(self, first: np.ndarray, last: np.ndarray, known: Sequence[int]) -> np.ndarray:
+        """Which rows touch the video. A log may outlast it, so ranges count with those that they adjoin."""
+        if not self.has_ranges:
+            return np.searchsorted(known, first) < np.searchsorted(known, last, "right")
+        order = first.argsort()
+        reached = np.maximum.accumulate(last[order])
+        runs = np.empty(len(first), int)
+        runs[order] = np.cumsum(np.append(0, first[order][1:] > reached[:-1] + 1))
+        return np.isin(runs, runs[(first <= known[-1]) & (last >= known[0])])
+
+    def describe(self, rows: np.ndarray) -> str:
+        names = [name for name in self.names[rows].unique() if name != UNNAMED]
+        return f"{cells.lines(self.lines[rows].tolist())}{f' ({listing(names, 8)})' if names else ''}"
+
+
+class Labeller:
+    """Gathers the labels of one split from any number of tables."""
+
+    def __init__(self, split: Split, frames: pd.DataFrame) -> None:
+        self.split, self.frames = split, frames
+        self.given: dict[str, list[pd.DataFrame]] = defaultdict(list)
+
+    def add(self, table: LabelTable, others: Callable[[], Sequence[Split]]) -> np.ndarray:
+        """Returns which rows fit neither this split nor any of the `others`."""
+        frames, sources, fits = table.match(self.split)
+        for axis, labels in table.labels.items():
+            given = {"row": frames, "label": labels.to_numpy()[sources], "line": table.lines[sources]}
+            self.given[axis].append(pd.DataFrame(given).assign(place=table.place))
+        for other in () if fits.all() else others():
+            fits |= table.match(other)[2]
+        if table.splits is not None and frames.size:
+            fits |= (table.splits.notna() & (table.splits != self.split.name)).to_numpy() & ~self._ours(table)
+        return ~fits
+
+    def _ours(self, table: LabelTable) -> np.ndarray:
+        """The rows about a video of this split that no row places in this split."""
+        assert table.splits is not None
+        placed = set(table.names[table.splits == self.split.name])
+        strayed = {name for name in set(table.names) - placed if self.split.finder.named(name)}
+        return table.names.isin(strayed).to_numpy()
+
+    def axes(self, faults: list[str]) -> dict[str, tuple[Axis, np.ndarray]]:
+        """Each axis, with every frame's label. Frames that no row covers have none."""
+        axes = {}
+        for name, parts in self.given.items():
+            given = pd.concat(parts, ignore_index=True)
+            if name == "context":
+                strata = given["label"].map({cell: _contexts(cell) for cell in set(given["label"])})
+                given = given.assign(label=strata).explode("label").dropna()
+            given = given[given["label"] != ""].drop_duplicates(["row", "label"])
+            usual = _USUAL.get(name, ())
+            present = set(given["label"])
+            order = [*filter(present.__contains__, usual), *sorted(present - set(usual), key=_in_order)]
+            labels = np.full(len(self.frames), "", object)
+            if len(order) > MOST_STRATA:
+                faults.append(
+                    f"{given['place'].iloc[0]}: '{name}' has {len(order):,} values, and an axis has at most "
+                    f"{MOST_STRATA}. Choose the columns that are labels with -D labels_keep=NAME,NAME."
+                )
+            elif name == "context":
+                for stratum in order:
+                    rows = given["row"][given["label"] == stratum].to_numpy()
+                    labels[rows] = np.where(labels[rows] == "", stratum, labels[rows] + JOINER + stratum)
+            else:
+                faults += self._conflicts(name, given)
+                labels[given["row"]] = given["label"]
+            if order:
+                axes[name] = Axis(tuple(order), overlapping=name == "context"), labels
+        return axes
+
+    def _conflicts(self, axis: str, given: pd.DataFrame) -> list[str]:
+        repeated = given["row"].duplicated()
+        pairs = given[repeated].merge(given[~repeated], on="row", suffixes=("", "_before"))
+        pairs = pairs.drop_duplicates(["place", "line", "place_before", "line_before"])
+        faults = []
+        for pair in pairs.head(10).itertuples():
+            video, frame = self.frames[["video", "frame"]].iloc[pair.row]
+            where = f"line {pair.line_before}" + f" of {pair.place_before}" * (
+                pair.place != pair.place_before
+            )
+            faults.append(
+                f"{pair.place}: Line {pair.line} gives frame {frame} of video {video} the {axis} "
+                f"'{pair.label}', but {where} gives it '{pair.label_before}'. "
+                "Keep one; a range includes both its ends."
+            )
+        return faults + [f"There are {len(pairs) - 10:,} more conflicts under '{axis}'."] * (len(pairs) > 10)
+
+
+def _contexts(cell: str) -> list[str]:
+    return [re.sub(r"\s*/\s*", "/", name.strip()) for name in re.split(r"[+;,|]", cell)]
+
+
+def _in_order(label: str) -> tuple[list[tuple[int, str]], str]:
+    return natural_order(label), label

@@ -1,0 +1,131 @@
+"""Finding the files of each part of a split: by their conventional names, or where an option points."""
+
+import glob
+import re
+from collections import defaultdict
+from pathlib import Path
+
+from drivegaze.datasets.folder.settings import PARTS, Settings
+from drivegaze.datasets.references import text_files
+from drivegaze.errors import InputError, listing
+from drivegaze.media.entries import Entry, list_entries
+from drivegaze.media.images import MAP_SUFFIXES
+from drivegaze.media.layout import unwrapped
+from drivegaze.media.videos import VIDEO_SUFFIXES
+from drivegaze.registry import SPLITS
+
+_CONVENTIONAL = {name: name for name in (*PARTS, "labels")} | {"videos": "frames", "images": "frames"}
+_OTHER = ""
+
+Parts = dict[str, list[Entry]]
+
+
+class Tree:
+    """The files under the root, listed once for all splits."""
+
+    def __init__(self, root: Path | None) -> None:
+        self.root = root
+        entries = [entry for entry in list_entries(root) if not entry.is_notice] if root else []
+        if root and root.suffix.lower() == ".zip":
+            entries = unwrapped(entries, lambda name: name.lower() in _CONVENTIONAL.keys() | SPLITS.keys())
+        by_split: Parts = defaultdict(list)
+        for entry in entries:
+            by_split[SPLITS.get(entry.parts[0].lower(), _OTHER) if entry.parts[1:] else _OTHER].append(entry)
+        outside = by_split.pop(_OTHER, [])
+        self.splits = {split: _by_part([_inside(entry) for entry in own]) for split, own in by_split.items()}
+        # One folder called "test" among others like it is a video.
+        if [set(parts) for parts in self.splits.values()] == [{_OTHER}] and any(map(_is_map, outside)):
+            self.splits, outside = {}, entries
+        self.top = _by_part(outside)
+
+    def has(self, split: str, settings: Settings) -> bool:
+        return split in self.splits or (split == "train" and bool(_training_paths(settings)))
+
+    def parts(self, split: str, settings: Settings) -> Parts:
+        """The files of each part that the split has. Labels are apart: see `labels`."""
+        paths = {part: path for part, path in settings.paths.items() if part in PARTS}
+        if split == "train" and (training := _training_paths(settings)):
+            found = dict(self.splits.get(split, {}))
+            paths = {part: None for part in paths if paths[part] is None} | training
+        else:
+            found = dict(self._own(split))
+        found |= {part: self._pointed_at(path) if path else [] for part, path in paths.items()}
+        others = found.pop(_OTHER, [])
+        # A plain folder is the maps themselves, unless fixations are meant to make them.
+        if "maps" not in found and not (found.get("fixations") and (settings.sigma or found.get("frames"))):
+            found["maps"] = [entry for entry in others if _is_map(entry)]
+        if "texts" not in found and not found.get("fixations"):
+            names = {entry.name for entry in found["maps"]}
+            found["texts"] = [entry for entry in text_files(others) if entry.name in names or not names]
+        return {part: found[part] for part in PARTS if found.get(part)}
+
+    def labels(self, split: str, settings: Settings) -> list[tuple[str, list[Entry], bool]]:
+        """Each source of labels: its option's name, its files, and whether it may serve other splits too."""
+        paths = {part: path for part, path in settings.paths.items() if part.startswith("labels")}
+        sources = [(part, self._pointed_at(path), True) for part, path in sorted(paths.items()) if path]
+        if "labels" not in paths:
+            sources.append(("labels", self.top.get("labels", []), True))
+            sources.append(("labels", self.splits.get(split, {}).get("labels", []), False))
+        return [source for source in sources if source[1]]
+
+    def _own(self, split: str) -> Parts:
+        if not self.splits:
+            return self.top
+        if misplaced := [part for part in PARTS if part in self.top]:
+            raise InputError(
+                f"{self.root} has {listing(misplaced)} beside the folders of its splits. "
+                "Move each split's share into its folder."
+            )
+        if split not in self.splits:
+            raise InputError(
+                f"{self.root} has no folder for the {split} split. "
+                f"Add one, or give --split {' or '.join(self.splits)}."
+            )
+        return self.splits[split]
+
+    def _pointed_at(self, written: str) -> list[Entry]:
+        """A relative path starts from the root, or else from the current folder."""
+        base = self.root if self.root and self.root.is_dir() else Path()
+        for path in dict.fromkeys(start / Path(written).expanduser() for start in (base, Path())):
+            if entries := _matching(path) if "{video}" in written else path.exists() and list_entries(path):
+                return [entry for entry in entries if not entry.is_notice]
+        raise InputError(f"{written}: there is no such file, or the folder is empty. Check the path.")
+
+
+def _matching(pattern: Path) -> list[Entry]:
+    """The files of a pattern such as runs/{video}/maps, as if they lay in one folder under those names."""
+    first, *rest = str(pattern).split("{video}")
+    name = re.compile(re.escape(first) + "(.+)" + r"\1".join(map(re.escape, rest)))
+    entries = []
+    for path in sorted(glob.glob("*".join(map(glob.escape, (first, *rest))))):  # noqa: PTH207 (may be absolute)
+        if found := name.fullmatch(path):
+            for entry in list_entries(Path(path)):
+                whole = str(entry.path) == entry.place == path
+                entries.append(
+                    entry._replace(parts=(found[1] + entry.suffix,) if whole else (found[1], *entry.parts))
+                )
+    return entries
+
+
+def _training_paths(settings: Settings) -> dict[str, str | None]:
+    return {part: path for part in PARTS if (path := settings.paths.get(f"train_{part}"))}
+
+
+def _by_part(entries: list[Entry]) -> Parts:
+    parts: Parts = defaultdict(list)
+    for entry in entries:
+        nested = len(entry.parts) > 1
+        part = _CONVENTIONAL.get((entry.parts[0] if nested else entry.stem).lower(), _OTHER)
+        if part and not nested and entry.suffix == ".zip":
+            parts[part] += unwrapped(list_entries(entry.path), lambda name: False)
+        else:
+            parts[part].append(_inside(entry) if part and nested else entry)
+    return dict(parts)
+
+
+def _inside(entry: Entry) -> Entry:
+    return entry._replace(parts=entry.parts[1:])
+
+
+def _is_map(entry: Entry) -> bool:
+    return entry.suffix in MAP_SUFFIXES or entry.suffix in VIDEO_SUFFIXES

@@ -1,0 +1,75 @@
+"""Reading a table of fixations or labels under the column names that the harness uses."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from drivegaze.datasets.folder.settings import Reading
+from drivegaze.errors import InputError, choose, listing
+from drivegaze.media import cells, tables
+from drivegaze.media.entries import Entry
+from drivegaze.media.ids import Finder
+from drivegaze.media.layout import UNNAMED, canonical
+
+KEYS = {
+    "video": tables.VIDEO_COLUMNS,
+    "frame": tables.FRAME_COLUMNS,
+    "id": ("image", "file", "filename", "file_name", "image_id", "id"),
+}
+
+
+def read_rows(
+    entry: Entry,
+    reading: Reading,
+    spellings: Mapping[str, Sequence[str]],
+    suffices: Callable[[set[str]], bool],
+    header: str,
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """The table, with each of `spellings` under its meaning, and which of its rows the filter keeps.
+
+    `suffices` says whether some column names make a header, and `header` describes one.
+    """
+    declared = {meaning: tables.column_name(name) for meaning, name in reading.columns}
+    taken = set(declared.values())
+    usual = {meaning: [name for name in known if name not in taken] for meaning, known in spellings.items()}
+
+    def renaming(names: Sequence[str]) -> dict[str, str]:
+        found = tables.find_columns(names, usual) | declared
+        kept = {name: name for name in names if name and name not in found and name not in found.values()}
+        return kept | found
+
+    def is_header(names: Sequence[str]) -> bool:
+        return taken <= set(names) and suffices(set(renaming(names)))
+
+    needs = f"{header}{f', with the columns {listing(sorted(taken))} that were named' if taken else ''}"
+    if not reading.header:
+        table = tables.read_table(entry, is_header, needs)
+    elif is_header(reading.header):
+        table = tables.read_headless(entry, reading.header)
+    else:
+        raise InputError(f"The header that was declared needs {needs}.")
+    names = renaming(list(table.columns))
+    kept = _filtered(table, reading, names)
+    return table[list(names.values())].set_axis(list(names), axis=1), kept
+
+
+def videos_of(table: pd.DataFrame, entry: Entry, finder: Finder, alone: bool) -> pd.Series:
+    """Each row's video as written. With no such column, the file's name gives it, if that looks like one."""
+    if "video" in table:
+        names = table["video"].str.strip()
+        cells.refuse(names, (names == "").to_numpy(), "names no video. Fill it in on every row.")
+        return names.str.replace(r"(?i)\.(mp4|avi|mkv|mov|webm|m4v)$", "", regex=True)
+    named = not alone or finder.named(entry.name) or any(map(str.isdigit, entry.name))
+    return pd.Series(entry.name if named else UNNAMED, table.index, object)
+
+
+def _filtered(table: pd.DataFrame, reading: Reading, names: Mapping[str, str]) -> np.ndarray:
+    """A row is kept if, in every column that the filter names, it has one of the values given."""
+    kept = np.ones(len(table), bool)
+    for column in dict(reading.where):
+        name = choose(column, dict.fromkeys([*table.columns, *names]), "column to filter by:")
+        codes, written = pd.factorize(table[name if name in table else names[name]])
+        wanted = {canonical(value) for other, value in reading.where if other == column}
+        kept &= np.array([canonical(cell) in wanted for cell in written], bool)[codes]
+    return kept
