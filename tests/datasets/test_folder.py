@@ -55,6 +55,14 @@ def test_a_video_called_test_is_no_split():
     assert own().videos == ["test", "x"]
 
 
+def test_other_folders_beside_the_frames_are_never_taken_for_truth():
+    save_maps("own/frames/{frame}.jpg")
+    save_maps("own/predictions/{frame}.png")
+    save("own/texts.csv", "frame,text\n0,A car.\n")
+    save("own/frames.csv", "video,frame\nvideo,0\n")
+    assert (own().gives, own().inputs) == ({"text"}, {"video"})
+
+
 def test_a_zip_of_the_folder_is_the_same_dataset():
     save_maps("own/maps/{video}/{frame}.png")
     save("own/labels.csv", "video,weather\na,rain\n")
@@ -84,6 +92,12 @@ def test_fixations_are_blurred_as_stated_and_never_by_default():
     assert truth_of(dataset, "a", 0).maps[0] == pytest.approx(expected, abs=1e-7)
     counts = evaluate("center", dataset).record.counts
     assert (counts["frames with blank truth"], counts["fixations outside the picture"]) == (1, 1)
+
+
+def test_a_video_is_one_in_every_spelling_and_samples_with_no_frame_and_no_place_are_none():
+    save("own/fixations.csv", "video,frame,x,y\nTown1,0,3,4\ntown01,0,5,6\ntown1,,NaN,NaN\n")
+    dataset = own(**LISTS)
+    assert (dataset.videos, points_of(dataset, "Town1", 0)) == (["Town1"], [[3, 4], [5, 6]])
 
 
 def test_every_choice_moves_the_points_and_shows_in_the_variant():

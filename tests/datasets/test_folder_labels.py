@@ -35,6 +35,13 @@ def test_labels_read_alike_however_they_were_typed(text):
     assert dataset.axes["action"].strata == ("none", "acc", "stop")
 
 
+def test_one_label_has_one_stratum_in_every_spelling():
+    save_maps("own/{video}/{frame}.png", ["7"])
+    rows = ["a,0,Gel\u00e9", "a,1,gele\u0301", "a,2,GEL\u00c9.", "b,0,1", "b,1,1.0", "b,2,N/A", "7.0,0,1"]
+    dataset = labelled("\n".join(["video,frame,road", *rows]))
+    assert dataset.frames["road"].tolist() == ["1", "", "", *["gel\u00e9"] * 3, "1", "1", ""]
+
+
 def test_a_workbook_reads_like_the_csv_file():
     clean = labelled(CLEAN).frames
     table = pd.read_csv("own/labels.csv")

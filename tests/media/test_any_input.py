@@ -54,10 +54,15 @@ def damaged(draw, data):
     return bytes(changed[: draw(st.none() | st.integers(0, len(data)))])
 
 
+@pytest.fixture
+def maps():
+    save_maps("own/{video}/{frame}.png", frames=range(2))
+
+
+@pytest.mark.usefixtures("maps")
 @quick
 @given(tables("video action", "video frame context", "video start end w", "id w", "split video w"))
 def test_labels(text):
-    save_maps("own/{video}/{frame}.png", frames=range(2))
     save("own/labels.csv", text)
     with suppress(InputError):
         dataset = open_dataset("folder", root="own")

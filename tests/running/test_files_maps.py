@@ -132,6 +132,11 @@ def test_a_bad_set_of_files_is_refused(cli, name, content, words):
     refused(cli(SCORE), words)
 
 
+def test_an_array_that_is_cut_short_is_refused(cli):
+    save("pred/a.npy", save("whole.npy", stack()).read_bytes()[:-1])
+    refused(cli(SCORE), "pred/a.npy", "too short for an array of shape (3, 24, 32)")
+
+
 def test_declared_log_values_are_taken(cli):
     for video in "ab":
         save(f"pred/{video}.npy", np.log(stack() / 255 + 1e-9))

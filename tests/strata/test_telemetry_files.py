@@ -24,6 +24,7 @@ def table(tmp_path):
         "time,speed\n0,10\n0.5,10.5\n1,11\n",
         "\ufeffTime;SPEED\r\n0;10\r\n0,5;10,5\r\n1;11\r\n",
         "Drive of 3 May\n\ntime\tspeed\n0\t10\n\n0.5\t10.5\n1\t11\n\t\n",
+        "Time [s],Speed (m/s)\n0,10\n0.5,10.5\n1,11\n",
         'time,speed\n0,10\n"0,5","10,5"\n1,11\n',
     ],
 )
@@ -57,6 +58,7 @@ def test_declared_units_are_converted(table, times, declared):
         ("time,speed\n1700000000,1\n", SECONDS, "--start"),
         ("time,speed\n0,1\n1,fast\n", SECONDS, "Line 3: 'fast' under 'speed'"),
         ("time;speed\n0;1\n1,250;2\n", SECONDS, "Line 3: '1,250' under 'time' could have decimals or thou"),
+        ("time,speed_kmh\n0,1\n", SECONDS, "another unit than --speed-unit m/s"),
         ("a,b\n0,1\n", SECONDS, "--time-column"),
     ],
 )

@@ -53,6 +53,8 @@ def label(
     """Label each frame's action from the vehicle's speed, as a labels table for your own dataset."""
     from drivegaze.strata import labelling
 
+    if output and output.resolve() in map(Path.resolve, telemetry):
+        raise InputError(f"{output} is the telemetry itself. Write the labels to another file.")
     tuning: dict[str, Any] = {"top_speed": top_speed, "penalty": penalty}
     labelled = labelling.label(
         telemetry,

@@ -1,6 +1,7 @@
 """Numbers from the text cells of a table, with a decimal point or a decimal comma."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,7 +13,14 @@ MISSING = frozenset({"", "nan", "na", "n/a", "#n/a", "null", "none", "-"})
 _PLAIN = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[-+]?[0-9]+)?")
 _GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}([.,\s'\u2019])[0-9]{3}(\1[0-9]{3})*((?!\1)[.,][0-9]+)?")
 _EITHER_WAY = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")  # 1,234 and 1.234
+_WHOLE = re.compile(r"([0-9]+)[.,]0")
 _LARGEST_WHOLE = 10**15
+
+
+def folded(cell: str) -> str:
+    """One spelling for what differs only in letter case, spacing, Unicode form or a ".0" after a number."""
+    text = " ".join(unicodedata.normalize("NFKC", cell).casefold().split())
+    return whole[1] if text.endswith("0") and (whole := _WHOLE.fullmatch(text)) else text
 
 
 def lines(numbers: Sequence[int]) -> str:

@@ -44,13 +44,16 @@ class Entry(NamedTuple):
         return "/".join((*self.parts[:-1], self.stem))
 
     @property
+    def size(self) -> int:
+        return self.path.stat().st_size if self.member_size is None else self.member_size
+
+    @property
     def is_notice(self) -> bool:
         return self.stem.lower() in ("readme", "license", "licence")
 
     def read(self, most_bytes: int = MOST_FILE_BYTES) -> bytes:
         try:
-            size = self.path.stat().st_size if self.member_size is None else self.member_size
-            if size <= most_bytes:
+            if (size := self.size) <= most_bytes:
                 with self.open() as file:
                     return file.read(size)
         except _UNREADABLE as error:

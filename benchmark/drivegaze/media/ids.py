@@ -8,9 +8,9 @@ from drivegaze.media.layout import UNNAMED, Matcher, split_name
 Frame = tuple[str, int]
 
 
-def without_extension(name: str) -> str:
+def without_extension(name: str, suffixes: Collection[str] = MAP_SUFFIXES) -> str:
     stem, dot, suffix = name.rpartition(".")
-    return stem if f"{dot}{suffix.lower()}" in MAP_SUFFIXES else name
+    return stem if f"{dot}{suffix.lower()}" in suffixes else name
 
 
 def still_name(video: str, number: int) -> str:

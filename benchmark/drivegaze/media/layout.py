@@ -1,15 +1,18 @@
 """Sorting the files of a folder into videos and frames, by their names."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from drivegaze.errors import InputError
+from drivegaze.media.cells import folded
 from drivegaze.media.entries import Entry, faults_of, members
 from drivegaze.media.frames import ArrayFrames, FileFrames, Frames
 from drivegaze.media.images import IMAGE_SUFFIXES, MAP_SUFFIXES, array_header, decode_picture, decoding
 from drivegaze.media.videos import VIDEO_SUFFIXES, VideoFrames, rgb_picture
 
+MAP_FILE_SUFFIXES = MAP_SUFFIXES | VIDEO_SUFFIXES
 UNNAMED = "video"  # the one video of a flat folder of numbered frames
 _FRAME_NUMBER = re.compile(r"(?<![0-9])[0-9]{1,15}(?=[^0-9]*$)")
 _VIDEO_AND_FRAME = re.compile(r"(.*[^-_ /])[-_ /]([0-9]{1,15})|(.*[^0-9])([0-9]{1,15})", re.DOTALL)
@@ -18,8 +21,8 @@ _PADDING = re.compile(r"(?<![0-9])0+(?=[0-9])")
 
 def canonical(name: str) -> str:
     """A video's or frame's name without what people vary: letter case, padding and the separator."""
-    bare = name.strip().removeprefix("'")  # CSV output puts an apostrophe before some names
-    return _PADDING.sub("", bare.casefold()).replace("\\", "_").replace("/", "_")
+    bare = folded(name).removeprefix("'")  # CSV output puts an apostrophe before some names
+    return _PADDING.sub("", bare).replace("\\", "_").replace("/", "_")
 
 
 def natural_order(name: str) -> list[tuple[int, str]]:
@@ -36,6 +39,12 @@ def split_name(name: str) -> tuple[str, int]:
     if match := _VIDEO_AND_FRAME.fullmatch(name):
         return match[1] or match[3], int(match[2] or match[4])
     return name, 0
+
+
+def first_spellings(names: Iterable[str]) -> dict[str, str]:
+    """For each name, the first of those that differ from it only as `canonical` allows."""
+    first: dict[str, str] = {}
+    return {name: first.setdefault(canonical(name), name) for name in dict.fromkeys(names)}
 
 
 class Matcher:
@@ -86,7 +95,7 @@ def find_frames(entries: Sequence[Entry], *, pictures: bool = False) -> tuple[di
     videos: dict[str, Frames] = {}
     files: dict[str, dict[int, Entry]] = defaultdict(dict)
     faults: list[str] = []
-    suffixes = VIDEO_SUFFIXES | (IMAGE_SUFFIXES if pictures else MAP_SUFFIXES)
+    suffixes = IMAGE_SUFFIXES | VIDEO_SUFFIXES if pictures else MAP_FILE_SUFFIXES
     for entry in _with_arrays((entry for entry in entries if entry.suffix in suffixes), faults):
         with faults_of(entry.place, faults):
             if whole := _whole_video(entry, pictures):
@@ -139,5 +148,8 @@ def _whole_video(entry: Entry, pictures: bool) -> Frames | None:
 
 def _is_stack(array: Entry) -> bool:
     with decoding(), array.open() as file:
-        sides = [side for side in array_header(file)[0] if side != 1]
+        shape, _, dtype = array_header(file)
+        if file.tell() + math.prod(shape) * dtype.itemsize > array.size:
+            raise EOFError(f"it is too short for an array of shape {shape}")
+    sides = [side for side in shape if side != 1]
     return len(sides) == 3 and sides[2] > 4  # up to four are the channels of a picture

@@ -18,6 +18,7 @@ from drivegaze.media.images import decoding
 
 WORKBOOK_SUFFIXES = frozenset({".xlsx", ".xlsm", ".xls", ".ods"})
 TABLE_SUFFIXES = WORKBOOK_SUFFIXES | {".csv", ".tsv"}
+LIST_SUFFIXES = TABLE_SUFFIXES | {".txt", ".dat"}  # where a file cannot be prose
 MOST_TITLE_ROWS = 30
 _SEPARATORS = ",;\t| "
 
@@ -103,7 +104,7 @@ def _readings(entry: Entry) -> Iterator[Rows]:
     data = entry.read()
     if entry.suffix in WORKBOOK_SUFFIXES:
         for sheet in _sheets(data, merges=entry.suffix != ".ods"):
-            yield _filled(enumerate(([_cell_text(cell) for cell in row] for row in sheet), 1))
+            yield _filled(enumerate(([cell_text(cell) for cell in row] for row in sheet), 1))
     else:
         text = as_text(data)
         csv.field_size_limit(max(csv.field_size_limit(), len(text)))
@@ -130,7 +131,7 @@ def _filled(rows: Rows) -> Rows:
     return (row for row in rows if "".join(row[1]).strip())
 
 
-def _cell_text(cell: object) -> str:
+def cell_text(cell: object) -> str:
     return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
 
 

@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from drivegaze.errors import InputError, listing
@@ -13,6 +14,7 @@ from drivegaze.media.tables import (
     TABLE_SUFFIXES,
     VIDEO_COLUMNS,
     as_text,
+    cell_text,
     column_name,
     read_table,
 )
@@ -57,6 +59,7 @@ _EITHER = (
     "conversations",
     "messages",
 )
+_QUESTIONS = ("question", "questions", "prompt")
 _LISTS = ("annotations", "predictions", "results", "data", "items", "samples")
 _FIELDS = ("what", "why")
 
@@ -67,6 +70,16 @@ class TextRow(NamedTuple):
     question: str
     place: str
     repeatable: bool = False  # COCO lists an image once per caption
+
+
+class _Columns(NamedTuple):
+    """The fields of a row that could hold each thing."""
+
+    texts: list[str]  # none if the text comes as "what" and "why"
+    id: list[str]
+    video: list[str]
+    frame: list[str]
+    question: list[str]
 
 
 class _Pairs(dict):
@@ -148,55 +161,52 @@ def _json_documents(text: str) -> Iterator[tuple[int, Any]]:
 
 
 def _row(record: Any, place: str, references: bool) -> TextRow:
-    if not isinstance(record, Mapping):
+    if not isinstance(record, dict):
         raise InputError(
             'A row must be an object, such as {"id": "12_34", "text": "..."}. '
             "Rows join by id, never by position."
         )
     fields = {column_name(key): value for key, value in record.items()}
-    question = next((fields[name] for name in ("question", "questions", "prompt") if name in fields), "")
-    names = _text_columns(fields, _TRUE if references else _PREDICTED)
-    values = [fields[name] for name in names]
-    if names in (["conversations"], ["messages"]):
+    columns = _columns(tuple(fields), references)
+    question = _first(fields, columns.question)
+    values = [fields[name] for name in columns.texts]
+    if columns.texts in (["conversations"], ["messages"]):
         question, answer = _conversation(values[0])
         values = [answer]
-    elif not names:
+    elif not columns.texts:
         values = [{name: fields.get(name) or "" for name in _FIELDS}]
     texts = [_text(item) for value in values for item in (value if isinstance(value, list) else [value])]
-    if references and len(names) > 1:
+    if references and len(columns.texts) > 1:
         texts = [text for text in texts if text]  # a table has as many columns as its fullest row
     if not texts or (len(texts) > 1 and not references):
         raise InputError(f"The row has {len(texts)} texts. Give one.")
-    return TextRow(
-        _id(fields),
-        texts,
-        str(question or ""),
-        place,
-        references and "image_id" in fields and "caption" in fields,
-    )
-
-
-def _id(fields: Mapping[str, Any]) -> str:
-    def scalar(*names: str) -> str | None:
-        for value in map(fields.get, names):
-            if isinstance(value, str | int | float) and str(value).strip():
-                return (
-                    str(int(value)) if isinstance(value, float) and value.is_integer() else str(value).strip()
-                )
-        return None
-
-    video, frame = scalar(*VIDEO_COLUMNS), scalar(*FRAME_COLUMNS)
-    if video and frame:
-        return f"{video}/{frame}"
-    if (name := scalar(*_IDS)) is None:
+    video, frame = _first(fields, columns.video), _first(fields, columns.frame)
+    if not (name := f"{video}/{frame}" if video and frame else without_extension(_first(fields, columns.id))):
         raise InputError("The row has no id. Give it 'id', or 'video' and 'frame'.")
-    return without_extension(name)
+    return TextRow(name, texts, question, place, references and "image_id" in fields and "caption" in fields)
 
 
-def _text_columns(fields: Mapping[str, Any], specific: Sequence[str]) -> list[str]:
-    """The columns that hold the text; none if it comes as "what" and "why"."""
+def _first(fields: Mapping[str, Any], names: Sequence[str]) -> str:
+    """The first of these fields that holds a name or a number."""
+    for name in names:
+        value = fields[name]
+        if isinstance(value, str | int | float) and (text := cell_text(value).strip()):
+            return text
+    return ""
+
+
+@lru_cache(maxsize=64)  # the rows of a file are mostly alike
+def _columns(names: tuple[str, ...], references: bool) -> _Columns:
+    keys = (
+        [name for name in known if name in names]
+        for known in (_IDS, VIDEO_COLUMNS, FRAME_COLUMNS, _QUESTIONS)
+    )
+    return _Columns(_text_columns(names, _TRUE if references else _PREDICTED), *keys)
+
+
+def _text_columns(present: Sequence[str], specific: Sequence[str]) -> list[str]:
     for known in (specific, _FIELDS, _EITHER):
-        names = [name for name in fields if name.rstrip("_0123456789") in known]
+        names = [name for name in present if name.rstrip("_0123456789") in known]
         if names and known is _FIELDS:
             return []
         if len({name.rstrip("_0123456789") for name in names}) > 1:
@@ -205,9 +215,7 @@ def _text_columns(fields: Mapping[str, Any], specific: Sequence[str]) -> list[st
             )
         if names:
             return names
-    raise InputError(
-        f"The row has no text among {listing(list(fields), 8)}. Call it '{specific[0]}' or 'text'."
-    )
+    raise InputError(f"The row has no text among {listing(present, 8)}. Call it '{specific[0]}' or 'text'.")
 
 
 def _conversation(turns: Any) -> tuple[str, Any]:

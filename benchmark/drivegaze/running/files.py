@@ -16,10 +16,8 @@ from drivegaze.errors import InputError, counted, listing
 from drivegaze.media.entries import Entry, list_entries
 from drivegaze.media.frames import Deferred, Frames, Renumbered, fetch_or_fail_later
 from drivegaze.media.ids import Finder, Frame, still_name
-from drivegaze.media.images import MAP_SUFFIXES
-from drivegaze.media.layout import UNNAMED, find_frames, unwrapped
+from drivegaze.media.layout import MAP_FILE_SUFFIXES, UNNAMED, find_frames, unwrapped
 from drivegaze.media.texts import read_texts
-from drivegaze.media.videos import VIDEO_SUFFIXES
 from drivegaze.predictor import Clip, Text
 from drivegaze.progress import log
 from drivegaze.running.faults import frame_ranges
@@ -97,8 +95,7 @@ class PredictionFiles:
         return f"For example, {shown}."
 
     def _join_maps(self) -> dict[str, Renumbered]:
-        suffixes = MAP_SUFFIXES | VIDEO_SUFFIXES
-        entries = [entry for entry in self._entries if entry.suffix in suffixes]
+        entries = [entry for entry in self._entries if entry.suffix in MAP_FILE_SUFFIXES]
         found, faults = find_frames(unwrapped(entries, self._finder.named))
         self.faults += faults
         joined: dict[str, Renumbered] = {}

@@ -1,7 +1,9 @@
 """Reading a vehicle's speed from DR(eye)VE's text files, BDD-A's GPS files and the user's own tables."""
 
 import json
+import re
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,6 +14,7 @@ import pandas as pd
 from drivegaze.errors import InputError, choose, listing
 from drivegaze.media import cells, tables
 from drivegaze.media.entries import Entry, faults_of, file_entry
+from drivegaze.media.layout import first_spellings
 
 SPEED_UNITS = {"m/s": 1.0, "km/h": 1 / 3.6, "mph": 0.44704, "knots": 1852 / 3600}
 SECONDS_PER = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
@@ -21,8 +24,13 @@ DREYEVE_RATE, BDDA_RATE = 25, 29
 TOP_SPEED = 150.0  # km/h
 LONGEST_STEP = 5.0  # seconds; speeds further apart than this say nothing of the time between them
 _DAY = 86_400
-_TIME_COLUMNS = ("time", "timestamp", "t", "time_s", "time_(s)", "time_ms", "time_(ms)", "seconds")
-_SPEED_COLUMNS = ("speed", "velocity", "vehicle_speed", "speed_kmh", "speed_mps", "speed_mph")
+_TIME_COLUMNS = ("time", "timestamp", "t", "seconds")
+_SPEED_COLUMNS = ("speed", "velocity", "vehicle_speed")
+_UNIT_IN_HEADER = {unit: unit for unit in (*SPEED_UNITS, *SECONDS_PER)} | {
+    "kmh": "km/h",
+    "kph": "km/h",
+    "mps": "m/s",
+}
 
 
 class Track(NamedTuple):
@@ -171,7 +179,7 @@ def _table_logs(entry: Entry, declared: Declared) -> dict[str, _Log]:
     }
     if absent := [f"{flag} ({', '.join(known)})" for flag, (unit, known) in wanted.items() if unit is None]:
         raise InputError(f"Units are never guessed. Declare {' and '.join(absent)}.")
-    per_unit = SPEED_UNITS[choose(str(declared.speed_unit), SPEED_UNITS, "speed unit")]
+    speed_unit = choose(str(declared.speed_unit), SPEED_UNITS, "speed unit")
     time_unit = choose(str(declared.time_unit), TIME_UNITS, "time unit")
     times = tables.FRAME_COLUMNS if time_unit == "frames" else _TIME_COLUMNS
     spellings = {
@@ -179,23 +187,39 @@ def _table_logs(entry: Entry, declared: Declared) -> dict[str, _Log]:
         "speed": [tables.column_name(declared.speed_column)] if declared.speed_column else _SPEED_COLUMNS,
         "video": tables.VIDEO_COLUMNS,
     }
+
+    def columns_in(names: Iterable[str]) -> dict[str, str]:
+        written = {_without_unit(name)[0]: name for name in names} | {name: name for name in names}
+        return {meaning: written[name] for meaning, name in tables.find_columns(written, spellings).items()}
+
     table = tables.read_table(
         entry,
-        lambda names: tables.find_columns(names, spellings).keys() >= {"time", "speed"},
+        lambda names: columns_in(names).keys() >= {"time", "speed"},
         f"the columns '{spellings['time'][0]}' and '{spellings['speed'][0]}', "
         "or those that --time-column and --speed-column name",
     )
     if table.empty:
         raise InputError("The table has no rows.")
-    columns = tables.find_columns(table.columns, spellings)
+    columns = columns_in(table.columns)
+    for meaning, unit in (("time", time_unit), ("speed", speed_unit)):
+        if _without_unit(columns[meaning])[1] not in (None, unit):
+            raise InputError(
+                f"The column '{columns[meaning]}' names another unit than --{meaning}-unit {unit}."
+            )
     videos = table[columns["video"]].str.strip() if "video" in columns else pd.Series(entry.stem, table.index)
     cells.refuse(videos, (videos == "").to_numpy(), "names no video. Fill it in.")
-    speeds = pd.Series(cells.numbers(table[columns["speed"]]) * per_unit, table.index)
+    speeds = pd.Series(cells.numbers(table[columns["speed"]]) * SPEED_UNITS[speed_unit], table.index)
     seconds = pd.Series(_seconds(table[columns["time"]], time_unit, declared.rate), table.index)
     return {
         video: _Log(_from_start(own.to_numpy(), time_unit, declared), speeds[own.index].to_numpy(), None)
-        for video, own in seconds.groupby(videos, sort=False)
+        for video, own in seconds.groupby(videos.map(first_spellings(videos)), sort=False)
     }
+
+
+def _without_unit(column: str) -> tuple[str, str | None]:
+    """A name such as "speed_(km/h)" as its stem and its unit."""
+    found = re.fullmatch(r"(.+?)[_(\[]+([a-z/]+)[)\]]?", column)
+    return (found[1], _UNIT_IN_HEADER[found[2]]) if found and found[2] in _UNIT_IN_HEADER else (column, None)
 
 
 def _seconds(column: pd.Series, unit: str, rate: float | None) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 
 from drivegaze.datasets.folder.gaze import Gaze, GazeList, GazeMaps, Shape, read_lists
 from drivegaze.datasets.folder.parts import Parts
-from drivegaze.datasets.folder.settings import LAST_FRAME, Settings
+from drivegaze.datasets.folder.settings import LAST_FRAME, LIST_OPTIONS, Settings
 from drivegaze.datasets.references import frames_of_ids, gather_texts, join_texts, text_files
 from drivegaze.errors import InputError, listing
 from drivegaze.media.entries import Entry, faults_of
@@ -16,7 +16,7 @@ from drivegaze.media.frames import FileFrames, Frames, Renumbered
 from drivegaze.media.ids import Finder, Frame
 from drivegaze.media.images import IMAGE_SUFFIXES, decoding, picture_shape
 from drivegaze.media.layout import UNNAMED, find_frames, natural_order
-from drivegaze.media.tables import TABLE_SUFFIXES
+from drivegaze.media.tables import LIST_SUFFIXES
 from drivegaze.media.texts import TextRow
 from drivegaze.running.faults import frame_ranges
 
@@ -85,7 +85,7 @@ class Contents:
         return found
 
     def _gaze(self, entries: Sequence[Entry]) -> dict[str, Gaze]:
-        lists = [entry for entry in entries if entry.suffix in TABLE_SUFFIXES | {".txt", ".dat"}]
+        lists = [entry for entry in entries if entry.suffix in LIST_SUFFIXES]
         gaze: dict[str, Gaze] = {
             name: GazeMaps(maps) for name, maps in self._frames("fixations", entries).items()
         }
@@ -135,7 +135,7 @@ class Contents:
             self.faults.append("The fixations need the size of their pictures. Give -D size=WIDTHxHEIGHT.")
         if not self.faults:
             uses = {"sigma": blurred, "window": bool(self.gaze)}
-            uses |= dict.fromkeys(("size", "first_pixel", "fractions"), self.has_lists)
+            uses |= dict.fromkeys(LIST_OPTIONS, self.has_lists)
             if idle := [name for name, used in uses.items() if getattr(settings, name) and not used]:
                 self.faults.append(
                     f"The option {listing(idle)} would have no effect on this truth. Leave it out; "
@@ -171,7 +171,7 @@ class Contents:
     @property
     def _is_open_ended(self) -> bool:
         """A table of fixations alone does not say which frames a video has."""
-        return self.has_lists and self.basis == "fixations"
+        return self.has_lists and self.basis == "fixations" and not self.settings.stills
 
     def _known(self) -> dict[str, Sequence[int]]:
         known: dict[str, Sequence[int]] = {}

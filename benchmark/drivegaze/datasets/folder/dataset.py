@@ -12,7 +12,7 @@ from drivegaze.datasets.base import Dataset
 from drivegaze.datasets.folder.contents import Contents
 from drivegaze.datasets.folder.gaze import GazeTruth
 from drivegaze.datasets.folder.labels import Labeller, LabelTable, Split, Video
-from drivegaze.datasets.folder.parts import Tree
+from drivegaze.datasets.folder.parts import Parts, Tree
 from drivegaze.datasets.folder.settings import PARTS, Settings
 from drivegaze.datasets.truth import MapTruth, Piece, TruthSource
 from drivegaze.digests import digest, digest_files
@@ -31,12 +31,12 @@ class Folder(Dataset):
         settings = Settings.parse(options)
         if root is None and not any(settings.paths.values()):
             raise InputError("The dataset 'folder' needs --root: the folder that holds your truth.")
-        self._open(split, Tree(root), settings)
+        tree = Tree(root)
+        self._open(split, tree, tree.parts(split, settings), settings)
         self._label()
 
-    def _open(self, split: str, tree: Tree, settings: Settings) -> None:
+    def _open(self, split: str, tree: Tree, parts: Parts, settings: Settings) -> None:
         self.split, self.tree, self.settings = split, tree, settings
-        parts = tree.parts(split, settings)
         if not parts.keys() - {"frames"}:
             raise InputError(
                 f"{tree.root or 'The dataset'} holds no maps, fixations or texts for the {split} split. Save "
@@ -95,7 +95,9 @@ class Folder(Dataset):
 
     def _another(self, split: str) -> "Folder":
         other = Folder.__new__(Folder)
-        other._open(split, self.tree, self.settings.for_another_split())
+        settings = self.settings.for_another_split()
+        parts = self.tree.parts(split, settings)
+        other._open(split, self.tree, parts, settings.limited_to(parts))
         return other
 
     def open_training(self) -> Dataset | None:

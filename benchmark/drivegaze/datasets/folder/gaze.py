@@ -17,7 +17,7 @@ from drivegaze.media import cells
 from drivegaze.media.entries import Entry, faults_of
 from drivegaze.media.frames import Deferred, Frames, fetch_or_fail_later
 from drivegaze.media.ids import Finder, without_extension
-from drivegaze.media.layout import locate, split_name
+from drivegaze.media.layout import first_spellings, locate, split_name
 
 Shape = tuple[int, int]
 Points = tuple[np.ndarray, Shape]  # (x, y) rows inside a picture of this shape
@@ -152,7 +152,8 @@ def read_lists(
             + ("pixels. Leave out fractions=true." if settings.fractions else "fractions of the frame. ")
             + "Declare that with -D fractions=true." * (not settings.fractions)
         )
-    spelled = {name: finder.named(name) or name for name in table["video"].unique()}
+    usual = first_spellings(table["video"].unique())
+    spelled = {name: finder.named(name) or first for name, first in usual.items()}
     return {
         video: GazeList(
             rows["frame"].to_numpy(np.int64) + settings.reading("fixations").shift,
@@ -173,6 +174,10 @@ def _read_list(entry: Entry, settings: Settings, finder: Finder, alone: bool) ->
         "the columns video, frame, x and y (see fixations_columns and fixations_header)",
     )
     if "frame" in table:
+        # A tracker also logs samples that have neither a frame nor a place.
+        placed = kept & ~table["x"].str.strip().str.lower().isin(cells.MISSING).to_numpy()
+        used = placed | ~np.isnan(cells.whole_numbers(table["frame"], required=False))
+        table, kept = table[used], kept[used]
         videos, frames = videos_of(table, entry, finder, alone), cells.whole_numbers(table["frame"])
         located = pd.DataFrame({"video": videos, "frame": frames})
     elif "id" in table and "video" not in table:

@@ -26,6 +26,7 @@ _KEYS = KEYS | {
 }
 _TAKEN = ("references", "question")  # columns of a dataset's frame table
 _USUAL = {"action": ACTION.strata, "context": CONTEXT.strata}
+_NO_LABEL = cells.MISSING - {"none"}  # which is an action
 _ENDLESS = 10**16
 
 
@@ -75,10 +76,7 @@ class LabelTable:
         axes = [choose(name, axes, "column to keep:") for name in reading.keep] or axes
         if taken := [name for name in axes if name in _TAKEN]:
             raise InputError(f"'{taken[0]}' cannot name an axis. Choose the columns with labels_keep.")
-        self.labels = {
-            name: table[name].map({cell: " ".join(cell.lower().split()) for cell in set(table[name])})
-            for name in axes
-        }
+        self.labels = {name: _labels(table[name]) for name in axes}
 
     def _bounds(self, table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         """A row that gives no frame covers its whole video."""
@@ -206,6 +204,15 @@ class Labeller:
                 "Keep one; a range includes both its ends."
             )
         return faults + [f"There are {len(pairs) - 10:,} more conflicts under '{axis}'."] * (len(pairs) > 10)
+
+
+def _labels(column: pd.Series) -> pd.Series:
+    spelled = {cell: cells.folded(cell).removesuffix(".") for cell in set(column)}
+    labels = column.map({cell: "" if label in _NO_LABEL else label for cell, label in spelled.items()})
+    cells.refuse(
+        column, labels.str.contains(r"[\x00-\x1f]").to_numpy(), "has a control character. Retype it."
+    )
+    return labels
 
 
 def _contexts(cell: str) -> list[str]:

@@ -9,12 +9,20 @@ from drivegaze.datasets.folder.settings import PARTS, Settings
 from drivegaze.datasets.references import text_files
 from drivegaze.errors import InputError, listing
 from drivegaze.media.entries import Entry, list_entries
-from drivegaze.media.images import MAP_SUFFIXES
-from drivegaze.media.layout import unwrapped
+from drivegaze.media.layout import MAP_FILE_SUFFIXES, unwrapped
+from drivegaze.media.tables import LIST_SUFFIXES
+from drivegaze.media.texts import TEXT_SUFFIXES
 from drivegaze.media.videos import VIDEO_SUFFIXES
 from drivegaze.registry import SPLITS
 
 _CONVENTIONAL = {name: name for name in (*PARTS, "labels")} | {"videos": "frames", "images": "frames"}
+_AS_ONE_FILE = {
+    "frames": VIDEO_SUFFIXES,
+    "maps": MAP_FILE_SUFFIXES,
+    "fixations": MAP_FILE_SUFFIXES | LIST_SUFFIXES,
+    "texts": TEXT_SUFFIXES,
+    "labels": LIST_SUFFIXES,
+}
 _OTHER = ""
 
 Parts = dict[str, list[Entry]]
@@ -37,6 +45,8 @@ class Tree:
         if [set(parts) for parts in self.splits.values()] == [{_OTHER}] and any(map(_is_map, outside)):
             self.splits, outside = {}, entries
         self.top = _by_part(outside)
+        if root and root.is_file() and list(self.top) == ["labels"]:  # whatever its name, it is the truth
+            self.top = {_OTHER: outside}
 
     def has(self, split: str, settings: Settings) -> bool:
         return split in self.splits or (split == "train" and bool(_training_paths(settings)))
@@ -49,14 +59,16 @@ class Tree:
             paths = {part: None for part in paths if paths[part] is None} | training
         else:
             found = dict(self._own(split))
+        laid_out = "frames" in found
         found |= {part: self._pointed_at(path) if path else [] for part, path in paths.items()}
         others = found.pop(_OTHER, [])
-        # A plain folder is the maps themselves, unless fixations are meant to make them.
-        if "maps" not in found and not (found.get("fixations") and (settings.sigma or found.get("frames"))):
-            found["maps"] = [entry for entry in others if _is_map(entry)]
+        if "maps" not in found:  # a plain folder is the maps themselves, unless fixations are to make them
+            blurred = found.get("fixations") and (settings.sigma or found.get("frames"))
+            found["maps"] = [] if laid_out or blurred else list(filter(_is_map, others))
         if "texts" not in found and not found.get("fixations"):
             names = {entry.name for entry in found["maps"]}
-            found["texts"] = [entry for entry in text_files(others) if entry.name in names or not names]
+            plain = not (names or laid_out)
+            found["texts"] = [entry for entry in text_files(others) if entry.name in names or plain]
         return {part: found[part] for part in PARTS if found.get(part)}
 
     def labels(self, split: str, settings: Settings) -> list[tuple[str, list[Entry], bool]]:
@@ -116,6 +128,8 @@ def _by_part(entries: list[Entry]) -> Parts:
     for entry in entries:
         nested = len(entry.parts) > 1
         part = _CONVENTIONAL.get((entry.parts[0] if nested else entry.stem).lower(), _OTHER)
+        if part and not nested and entry.suffix not in {*_AS_ONE_FILE[part], ".zip"}:
+            part = _OTHER
         if part and not nested and entry.suffix == ".zip":
             parts[part] += unwrapped(list_entries(entry.path), lambda name: False)
         else:
@@ -128,4 +142,4 @@ def _inside(entry: Entry) -> Entry:
 
 
 def _is_map(entry: Entry) -> bool:
-    return entry.suffix in MAP_SUFFIXES or entry.suffix in VIDEO_SUFFIXES
+    return entry.suffix in MAP_FILE_SUFFIXES

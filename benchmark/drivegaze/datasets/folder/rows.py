@@ -9,8 +9,9 @@ from drivegaze.datasets.folder.settings import Reading
 from drivegaze.errors import InputError, choose, listing
 from drivegaze.media import cells, tables
 from drivegaze.media.entries import Entry
-from drivegaze.media.ids import Finder
+from drivegaze.media.ids import Finder, without_extension
 from drivegaze.media.layout import UNNAMED, canonical
+from drivegaze.media.videos import VIDEO_SUFFIXES
 
 KEYS = {
     "video": tables.VIDEO_COLUMNS,
@@ -59,7 +60,7 @@ def videos_of(table: pd.DataFrame, entry: Entry, finder: Finder, alone: bool) ->
     if "video" in table:
         names = table["video"].str.strip()
         cells.refuse(names, (names == "").to_numpy(), "names no video. Fill it in on every row.")
-        return names.str.replace(r"(?i)\.(mp4|avi|mkv|mov|webm|m4v)$", "", regex=True)
+        return names.map({name: without_extension(name, VIDEO_SUFFIXES) for name in set(names)})
     named = not alone or finder.named(entry.name) or any(map(str.isdigit, entry.name))
     return pd.Series(entry.name if named else UNNAMED, table.index, object)
 

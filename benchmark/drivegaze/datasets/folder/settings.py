@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationError
@@ -14,6 +14,7 @@ from drivegaze.media.layout import canonical
 from drivegaze.media.tables import column_name
 
 PARTS = ("frames", "maps", "fixations", "texts")
+LIST_OPTIONS = ("size", "first_pixel", "fractions")
 LAST_FRAME = 10_000_000  # where only a table or a range says how long a video is
 _LABELS = re.compile(r"labels[0-9]*")
 _RANGE = re.compile(r"(?:(.+):)?\s*([0-9]{1,15})\s*(?:-\s*([0-9]{1,15}))?")
@@ -138,3 +139,9 @@ class Settings(Strict):
         """Paths and ranges describe the split that was asked for. All else holds for every split."""
         paths = {key: path for key, path in self.paths.items() if key.startswith("train_") or path is None}
         return self.model_copy(update={"paths": paths, "only": tuple(self.only_parts)})
+
+    def limited_to(self, parts: Collection[str]) -> Self:
+        """Without the options for parts that a split lacks."""
+        unused = () if "fixations" in parts else ("sigma", "window", *LIST_OPTIONS)
+        only = tuple(part for part in self.only_parts if part in parts)
+        return self.model_copy(update=dict.fromkeys(unused) | {"only": only})
