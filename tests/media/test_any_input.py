@@ -55,7 +55,7 @@ def damaged(draw, data):
 
 
 @pytest.fixture
-def maps():
+def maps(cli):
     save_maps("own/{video}/{frame}.png", frames=range(2))
 
 
