@@ -1,13 +1,24 @@
 """Reading texts as people save them: JSON, JSON Lines, tables, COCO and LLaVA files, and `.txt` files."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from drivegaze.errors import InputError, listing
 from drivegaze.media.entries import Entry
-from drivegaze.media.images import MAP_SUFFIXES
-from drivegaze.media.tables import TABLE_SUFFIXES, as_text, column_name, read_table
+from drivegaze.media.ids import without_extension
+from drivegaze.media.tables import (
+    FRAME_COLUMNS,
+    TABLE_SUFFIXES,
+    VIDEO_COLUMNS,
+    as_text,
+    cell_text,
+    column_name,
+    read_table,
+)
+from drivegaze.metrics.text.inputs import MAX_CHARACTERS
 from drivegaze.predictor import Text
 
 JSON_SUFFIXES = frozenset({".json", ".jsonl", ".ndjson"})
@@ -19,12 +30,11 @@ _IDS = (
     "id",
     "question_id",
     "sample_id",
-    "frame_id",
     "image",
     "file_name",
     "filename",
     "name",
-    "frame",
+    *FRAME_COLUMNS,
 )
 _PREDICTED = (
     "prediction",
@@ -49,6 +59,7 @@ _EITHER = (
     "conversations",
     "messages",
 )
+_QUESTIONS = ("question", "questions", "prompt")
 _LISTS = ("annotations", "predictions", "results", "data", "items", "samples")
 _FIELDS = ("what", "why")
 
@@ -61,6 +72,16 @@ class TextRow(NamedTuple):
     repeatable: bool = False  # COCO lists an image once per caption
 
 
+class _Columns(NamedTuple):
+    """The fields of a row that could hold each thing."""
+
+    texts: list[str]  # none if the text comes as "what" and "why"
+    id: list[str]
+    video: list[str]
+    frame: list[str]
+    question: list[str]
+
+
 class _Pairs(dict):
     """A JSON object that remembers its repeated keys, which `json` would drop in silence."""
 
@@ -71,28 +92,19 @@ class _Pairs(dict):
 
 def read_texts(entry: Entry, *, references: bool) -> tuple[list[TextRow], list[str]]:
     """The rows of one file, and its faults. Where a file has both, `references` says which text is wanted."""
-    rows, faults = [], []
+    rows, faults = [], defaultdict(list)
     try:
         if entry.suffix == ".txt":
-            name = "/".join((*entry.parts[:-1], entry.stem))
-            return [TextRow(name, [as_text(entry.read()).strip().replace("\r\n", "\n")], "", entry.place)], []
+            text = _text(as_text(entry.read(4 * MAX_CHARACTERS)).strip())
+            return [TextRow(without_extension(entry.name), [text], "", entry.place)], []
         for where, record in _records(entry):
             try:
                 rows.append(_row(record, f"{entry.place}, {where}", references))
             except InputError as error:
-                faults.append((where, str(error)))
+                faults[str(error)].append(where)
     except InputError as error:
         return [], [f"{entry.place}: {error}"]
-    causes = dict.fromkeys(cause for _, cause in faults)
-    return rows, [
-        f"{entry.place}, {listing([where for where, other in faults if other == cause], 8)}: {cause}"
-        for cause in list(causes)[:20]
-    ]
-
-
-def without_extension(name: str) -> str:
-    stem, dot, suffix = name.rpartition(".")
-    return stem if f"{dot}{suffix.lower()}" in MAP_SUFFIXES else name
+    return rows, [f"{entry.place}, {listing(places, 8)}: {cause}" for cause, places in faults.items()][:20]
 
 
 def _records(entry: Entry) -> Iterator[tuple[str, Any]]:
@@ -120,12 +132,8 @@ def _records(entry: Entry) -> Iterator[tuple[str, Any]]:
             content = [content]
     if isinstance(content, _Pairs):
         for key, value in content.pairs:
-            yield (
-                f"id {key}",
-                {**value, "image_id": None, "id": key}
-                if isinstance(value, dict)
-                else {"id": key, "text": value},
-            )
+            row = {**value, "image_id": None} if isinstance(value, dict) else {"text": value}
+            yield f"id {key}", row | {"id": key}
     elif isinstance(content, list):
         yield from ((f"item {number}", record) for number, record in enumerate(content, 1))
     else:
@@ -153,55 +161,52 @@ def _json_documents(text: str) -> Iterator[tuple[int, Any]]:
 
 
 def _row(record: Any, place: str, references: bool) -> TextRow:
-    if not isinstance(record, Mapping):
+    if not isinstance(record, dict):
         raise InputError(
             'A row must be an object, such as {"id": "12_34", "text": "..."}. '
             "Rows join by id, never by position."
         )
     fields = {column_name(key): value for key, value in record.items()}
-    question = next((fields[name] for name in ("question", "questions", "prompt") if name in fields), "")
-    names = _text_columns(fields, _TRUE if references else _PREDICTED)
-    values = [fields[name] for name in names]
-    if names in (["conversations"], ["messages"]):
+    columns = _columns(tuple(fields), references)
+    question = _first(fields, columns.question)
+    values = [fields[name] for name in columns.texts]
+    if columns.texts in (["conversations"], ["messages"]):
         question, answer = _conversation(values[0])
         values = [answer]
-    elif not names:
+    elif not columns.texts:
         values = [{name: fields.get(name) or "" for name in _FIELDS}]
     texts = [_text(item) for value in values for item in (value if isinstance(value, list) else [value])]
-    if references and len(names) > 1:
+    if references and len(columns.texts) > 1:
         texts = [text for text in texts if text]  # a table has as many columns as its fullest row
     if not texts or (len(texts) > 1 and not references):
         raise InputError(f"The row has {len(texts)} texts. Give one.")
-    return TextRow(
-        _id(fields),
-        texts,
-        str(question or ""),
-        place,
-        references and "image_id" in fields and "caption" in fields,
-    )
-
-
-def _id(fields: Mapping[str, Any]) -> str:
-    def scalar(*names: str) -> str | None:
-        for value in map(fields.get, names):
-            if isinstance(value, str | int | float) and str(value).strip():
-                return (
-                    str(int(value)) if isinstance(value, float) and value.is_integer() else str(value).strip()
-                )
-        return None
-
-    video, frame = scalar("video", "video_id"), scalar("frame", "frame_id")
-    if video and frame:
-        return f"{video}/{frame}"
-    if (name := scalar(*_IDS)) is None:
+    video, frame = _first(fields, columns.video), _first(fields, columns.frame)
+    if not (name := f"{video}/{frame}" if video and frame else without_extension(_first(fields, columns.id))):
         raise InputError("The row has no id. Give it 'id', or 'video' and 'frame'.")
-    return without_extension(name)
+    return TextRow(name, texts, question, place, references and "image_id" in fields and "caption" in fields)
 
 
-def _text_columns(fields: Mapping[str, Any], specific: Sequence[str]) -> list[str]:
-    """The columns that hold the text; none if it comes as "what" and "why"."""
+def _first(fields: Mapping[str, Any], names: Sequence[str]) -> str:
+    """The first of these fields that holds a name or a number."""
+    for name in names:
+        value = fields[name]
+        if isinstance(value, str | int | float) and (text := cell_text(value).strip()):
+            return text
+    return ""
+
+
+@lru_cache(maxsize=64)  # the rows of a file are mostly alike
+def _columns(names: tuple[str, ...], references: bool) -> _Columns:
+    keys = (
+        [name for name in known if name in names]
+        for known in (_IDS, VIDEO_COLUMNS, FRAME_COLUMNS, _QUESTIONS)
+    )
+    return _Columns(_text_columns(names, _TRUE if references else _PREDICTED), *keys)
+
+
+def _text_columns(present: Sequence[str], specific: Sequence[str]) -> list[str]:
     for known in (specific, _FIELDS, _EITHER):
-        names = [name for name in fields if name.rstrip("_0123456789") in known]
+        names = [name for name in present if name.rstrip("_0123456789") in known]
         if names and known is _FIELDS:
             return []
         if len({name.rstrip("_0123456789") for name in names}) > 1:
@@ -210,9 +215,7 @@ def _text_columns(fields: Mapping[str, Any], specific: Sequence[str]) -> list[st
             )
         if names:
             return names
-    raise InputError(
-        f"The row has no text among {listing(list(fields), 8)}. Call it '{specific[0]}' or 'text'."
-    )
+    raise InputError(f"The row has no text among {listing(present, 8)}. Call it '{specific[0]}' or 'text'.")
 
 
 def _conversation(turns: Any) -> tuple[str, Any]:
@@ -232,15 +235,17 @@ def _conversation(turns: Any) -> tuple[str, Any]:
 
 def _text(value: Any) -> Text:
     if isinstance(value, str):
+        if len(value) > MAX_CHARACTERS:
+            raise InputError(f"The text is over the limit of {MAX_CHARACTERS:,} characters. Shorten it.")
         return value.replace("\r\n", "\n")
     if isinstance(value, dict):
         fields = {column_name(key): part for key, part in value.items()}
         if any(name in fields for name in _FIELDS) and all(
             isinstance(fields.get(name, ""), str) for name in _FIELDS
         ):
-            return {name: fields.get(name, "") for name in _FIELDS}
+            return {name: str(_text(fields.get(name, ""))) for name in _FIELDS}
         if isinstance(inner := fields.get("caption", fields.get("text")), str):
-            return inner
+            return _text(inner)
     raise InputError(
         f"The text is {'null' if value is None else type(value).__name__}. Give a string; "
         "an empty one is allowed."
