@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from drivegaze.results.versions import history as history
     from drivegaze.running.evaluation import evaluate as evaluate
     from drivegaze.running.evaluation import evaluate_all as evaluate_all
+    from drivegaze.strata.labelling import label as label
     from drivegaze.submissions.checking import check as check
     from drivegaze.submissions.submitting import submit as submit
 
@@ -44,6 +45,7 @@ _HOMES = {
     "evaluate": "running.evaluation",
     "evaluate_all": "running.evaluation",
     "history": "results.versions",
+    "label": "strata.labelling",
     "load_model": "registry",
     "make_table": "reports.choosing",
     "open_dataset": "registry",

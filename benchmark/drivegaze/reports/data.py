@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from drivegaze.media.tables import csv_text
 from drivegaze.reports.table import Cell, Table
 
 
@@ -36,14 +37,4 @@ def to_frame(table: Table) -> pd.DataFrame:
 
 
 def to_csv(table: Table) -> str:
-    frame = to_frame(table)
-    return frame.map(_as_text).rename(columns=_as_text).to_csv(index=False, lineterminator="\n")
-
-
-def _as_text(value: object) -> object:
-    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
-    return (
-        f"'{value}"
-        if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r"))
-        else value
-    )
+    return csv_text(to_frame(table))

@@ -35,7 +35,7 @@ class Signature(Strict):
     frames: str  # this and the rest are hashes
     labels: str
     sources: str
-    baseline: str  # covers the pool too
+    baseline: str  # all that is taken from the training split
 
     def __str__(self) -> str:
         return "|".join(f"{field}:{value}" for field, value in self if value != "")

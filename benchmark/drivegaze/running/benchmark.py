@@ -30,7 +30,11 @@ class Benchmark:
 
 def benchmarks(dataset: Dataset, protocols: Sequence[Protocol]) -> list[Benchmark]:
     has_maps = "map" in dataset.gives
-    reference = reference_of(dataset.training) if has_maps and dataset.training else None
+    training = dataset.training
+    reference = reference_of(training) if training and "map" in dataset.gives & training.gives else None
+    learnt = [reference.digest] if reference else []
+    if training and "text" in dataset.gives & training.gives:
+        learnt.append(texts_digest(training))  # the floors come from these
     baseline, pool = (reference.baseline, reference.pool) if reference else (None, None)
     available = {*dataset.gives, *(["baseline"] * (baseline is not None)), *(["pool"] * (pool is not None))}
     sources = digest(
@@ -45,7 +49,7 @@ def benchmarks(dataset: Dataset, protocols: Sequence[Protocol]) -> list[Benchmar
         "frames": frames_digest(dataset)[:12],
         "labels": labels_digest(dataset)[:12],
         "sources": sources[:12],
-        "baseline": reference.digest[:12] if reference else "",
+        "baseline": digest(*learnt)[:12] if learnt else "",
     }
     found = []
     for protocol in protocols:
