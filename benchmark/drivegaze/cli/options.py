@@ -56,6 +56,9 @@ Version = Annotated[
 ]
 Replace = Annotated[bool, Option("--replace", help="Overwrite the named version.")]
 ModelName = Annotated[str | None, Option("--name", metavar="NAME", help="What to call the model.")]
+Regime = Annotated[
+    str | None, Option(metavar="NAME", help="How it was trained: full, few-shot, in-context or zero-shot.")
+]
 Values = Annotated[
     str | None, Option(metavar="KIND", help="How to read the maps: density (the default), log or scores.")
 ]

@@ -56,6 +56,7 @@ def run(
     ] = None,
     seed: o.Seed = 0,
     name: o.ModelName = None,
+    regime: o.Regime = None,
     values: o.Values = None,
     results: o.Results = o.RESULTS,
     version: o.Version = None,
@@ -65,7 +66,14 @@ def run(
 ) -> None:
     """Run models over a dataset and store their scores. An interrupted run goes on where it stopped."""
     opened = o.chosen_dataset(dataset, truth, root, annotations, split, data_options, videos, every, limit)
-    storing = {"results": results, "version": version, "replace": replace, "name": name, "seed": seed}
+    storing = {
+        "results": results,
+        "version": version,
+        "replace": replace,
+        "name": name,
+        "regime": regime,
+        "seed": seed,
+    }
     _evaluate(
         models,
         opened,
@@ -99,6 +107,7 @@ def score(
     shift: Annotated[int, Option(metavar="N", help="What to add to a file's number to get its frame.")] = 0,
     seed: o.Seed = 0,
     name: o.ModelName = None,
+    regime: o.Regime = None,
     values: o.Values = None,
     results: o.Results = o.RESULTS,
     version: o.Version = None,
@@ -108,7 +117,14 @@ def score(
 ) -> None:
     """Score saved predictions: maps as <video>/<frame>.png or .npy, and texts by id."""
     opened = o.chosen_dataset(dataset, truth, root, annotations, split, data_options, videos, every, limit)
-    storing = {"results": results, "version": version, "replace": replace, "name": name, "seed": seed}
+    storing = {
+        "results": results,
+        "version": version,
+        "replace": replace,
+        "name": name,
+        "regime": regime,
+        "seed": seed,
+    }
     _evaluate(predictions, opened, protocols, as_json, shift=shift, values=values, workers=workers, **storing)
 
 

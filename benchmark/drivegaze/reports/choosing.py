@@ -9,6 +9,7 @@ from drivegaze.reports.protocols import protocol_table
 from drivegaze.reports.scores import (
     MAP_HEADLINE,
     TEXT_HEADLINE,
+    WELL_FORMED,
     Layout,
     Score,
     headline,
@@ -142,7 +143,9 @@ def _layout(
 ) -> Layout:
     first = entries[0].first
     texts = headline(entries, TEXT_HEADLINE)
-    scores: dict[Column, Score] = overall_columns(keys or headline(entries, MAP_HEADLINE) + texts, prior)
+    scores: dict[Column, Score] = overall_columns(
+        keys or headline(entries, (*MAP_HEADLINE, *TEXT_HEADLINE, WELL_FORMED)), prior
+    )
     for crossing in [[axis] for axis in first.record.axes] if crossings is None else crossings:
         if not set(crossing) <= set(first.record.axes):
             continue

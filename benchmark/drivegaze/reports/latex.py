@@ -92,7 +92,7 @@ def render(table: Table) -> str:
             r"\bottomrule",
             r"\end{tabular}}",
             *(
-                rf"\par{{\raggedright\scriptsize {_breakable(escape(note))}\par}}"
+                rf"\par{{\raggedright\scriptsize {escape(note)}\par}}"
                 for note in table.all_notes[len(table.notes) :]
             ),
             _CLOSING,
@@ -131,7 +131,3 @@ def _cell(row: Row, column: Column) -> str:
 
 def _minus(number: str) -> str:
     return escape(number).replace("-", "$-$")
-
-
-def _breakable(text: str) -> str:
-    return text.replace(r"\textbar{}", r"\textbar\allowbreak{}")

@@ -44,14 +44,15 @@ def render(table: Table, titled: bool = True) -> str:
     columns = [*table.keys, *table.columns]
     groups = {column.group for column in table.columns}
     shared = groups.pop() if len(groups) == 1 else ""  # said once, in the corner
+    indent = [""] * (len(table.keys) - 1)
     lines: list[list[str]] = []
     for section in table.sections:
         if len(table.sections) > 1:
-            lines.append([f"**{escape(section.title)}**"])
+            lines.append([*indent, f"**{escape(section.title)}**"])
         group = ""
         for row in section.rows:
             if row.group != group and (group := row.group):
-                lines.append([f"*{escape(group)}*"])
+                lines.append([*indent, f"*{escape(group)}*"])
             lines.append([_cell(row, column) for column in columns])
     body = tabulate(
         [line + [""] * (len(columns) - len(line)) for line in lines],

@@ -132,7 +132,8 @@ class Contest:
                 "Run `mean-map` on this benchmark to see each model's gain over it."
                 if self.kind == "Maps"
                 else (
-                    "The floors `constant-text` and `shuffled-text` are absent: they need training answers."
+                    "The floors `constant-text` and `shuffled-text` need training answers: "
+                    "give `-D train_texts=FILE`."
                 )
             )
             parts.append(f"{floor}\n")

@@ -18,6 +18,7 @@ from drivegaze.results.statistics import FEWEST_VIDEOS, Selection
 RANK, MODEL = Column("", "Rank"), Column("", "Model")
 MAP_HEADLINE = (("kld",), ("cc",), ("sim",), ("nss", "nss_density"), ("auc", "auc_density", "auc_judd"))
 TEXT_HEADLINE = (("bleu4",), ("meteor",), ("rouge_l",), ("cider_r",))
+WELL_FORMED = ("well_formed",)
 THIN_NOTE = f"{THIN_MARK} rests on fewer than {FEWEST_VIDEOS} videos."
 REGIMES = {
     "full": "Fully trained",
@@ -141,6 +142,7 @@ def score_table(
 def _section(layout: Layout, average: str, intervals: bool, by_regime: bool, signed: bool) -> Section:
     first = layout.entries[0]
     order = ranked(layout.entries, layout.rank_by, average)
+    by_regime &= any(entry.record.card.regime != "undeclared" for entry in layout.entries)
     if by_regime:
         order.sort(key=lambda placed: list(REGIMES).index(placed[0].record.card.regime))
     sharing, versions = Counter(rank for _, rank in order), Counter(entry.model for entry in layout.entries)
@@ -174,7 +176,7 @@ def _section(layout: Layout, average: str, intervals: bool, by_regime: bool, sig
     ]
     notes = (
         caveats(layout.entries, {score.metric for score in layout.scores.values()})
-        + [f"Signature: {first.first.signature}"] * signed
+        + [f"Signature: {first.first.signature}".replace("|", " | ")] * signed
     )
     return Section(title_of(first), [*body, Row(frames, is_count=True), Row(videos, is_count=True)], notes)
 

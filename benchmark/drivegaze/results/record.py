@@ -85,7 +85,7 @@ class Record(Strict):
         options: The model's options. Files are named by their hash.
         counts: Frames by status, and what the dataset left out.
         unavailable: Why each absent metric could not be computed.
-        labels: Combinations of labels: for each axis in turn, the strata that a frame is in.
+        labels: Combinations of labels: for each axis, the strata that a frame is in.
         cells: For each video and combination, as an index into `labels`, a sum per entry of `columns`.
         forfeits: For a protocol that skips them, the frames on which the prediction made a metric undefined.
         submitted: Whether it came in with a card.
@@ -110,7 +110,7 @@ class Record(Strict):
     axes: dict[str, tuple[str, ...]]
     checksum: str
     columns: tuple[str, ...]
-    labels: tuple[tuple[tuple[str, ...], ...], ...]
+    labels: tuple[dict[str, tuple[str, ...]], ...]
     cells: list[tuple[str, NonNegativeInt, list[float]]] = Field(min_length=1)
 
     @model_validator(mode="after")
@@ -126,14 +126,16 @@ class Record(Strict):
             if not any(column.startswith(key.rstrip("1234")) for column in self.columns):
                 raise ValueError(f"there is no column for {key}")
         for label in self.labels:
-            if len(label) != len(self.axes) or not all(
-                set(strata) <= set(known) for strata, known in zip(label, self.axes.values(), strict=True)
+            if label.keys() != self.axes.keys() or any(
+                set(label[axis]) - set(self.axes[axis]) for axis in label
             ):
                 raise ValueError("a label does not fit the axes")
         return self
 
     def numbers_digest(self) -> str:
-        return digest(self.signature, json.dumps([self.columns, self.labels, self.cells]))[:16]
+        return digest(self.signature, json.dumps([self.columns, self.labels, self.cells], sort_keys=True))[
+            :16
+        ]
 
     def to_json(self) -> str:
         """With a line per field and per cell, so that differences read well."""

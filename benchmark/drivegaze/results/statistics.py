@@ -97,10 +97,8 @@ class Sums:
 
     def _by_video(self, selection: Selection) -> "_VideoSums":
         if selection not in self._selected:
-            axes = list(self.record.axes)
             fits = [
-                all(stratum in label[axes.index(axis)] for axis, stratum in selection)
-                for label in self.record.labels
+                all(stratum in label[axis] for axis, stratum in selection) for label in self.record.labels
             ]
             cells = np.flatnonzero(np.array(fits)[self._label_of])
             self._selected[selection] = _VideoSums(

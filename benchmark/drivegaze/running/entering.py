@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from pydantic import ValidationError
 
-from drivegaze.cards import ModelCard, explain
+from drivegaze.cards import ModelCard, Regime, explain
 from drivegaze.datasets.base import Dataset
 from drivegaze.digests import digest, stamp
 from drivegaze.errors import InputError, choose, listing
@@ -47,6 +47,7 @@ def enter(
     else:
         predictor = as_predictor(model)
     fields = predictor.card.model_dump() | {key: value for key, value in card.items() if value is not None}
+    fields["regime"] = choose(fields["regime"], get_args(Regime), "training regime")
     fields["values"] = choose(fields["values"], VALUES, "kind of values")
     if getattr(predictor, "takes_what_there_is", False) and "inputs" not in card:
         fields["inputs"] = [name for name in fields["inputs"] if name in dataset.inputs]

@@ -49,6 +49,7 @@ def evaluate_all(
     version: str | None = None,
     replace: bool = False,
     name: str | None = None,
+    regime: str | None = None,
     values: str | None = None,
     shift: int = 0,
     seed: int = 0,
@@ -65,7 +66,7 @@ def evaluate_all(
             version.
         replace: Whether a named version may be overwritten.
         name: What to call the model, in place of its own name.
-        values: How to read its maps, in place of what its card says.
+        regime, values: How it was trained and how to read its maps, in place of what its card says.
         shift: For files, what to add to a file's number to get its frame.
         options: For the models given by name.
         workers: Threads that score; by default one per core.
@@ -81,7 +82,14 @@ def evaluate_all(
             raise InputError(f"The version {error}.") from error
     store = None if results is None else Store(results)
     run = Run(
-        predictors, dataset, protocols, {"name": name, "values": values}, shift, seed, options or {}, workers
+        predictors,
+        dataset,
+        protocols,
+        {"name": name, "regime": regime, "values": values},
+        shift,
+        seed,
+        options or {},
+        workers,
     )
     if save is not None:
         run.keep_predictions(Path(save))

@@ -46,7 +46,10 @@ class Summer:
             combination = pd.factorize(combination * len(labels) + codes)[0]
         examples = self.frames.iloc[np.unique(combination, return_index=True)[1]]
         self.labels = [
-            tuple(axis.strata_in(label) for axis, label in zip(dataset.axes.values(), labels, strict=True))
+            {
+                name: axis.strata_in(label)
+                for (name, axis), label in zip(dataset.axes.items(), labels, strict=True)
+            }
             for _, *labels in examples[list(dataset.axes)].itertuples()
         ]
         video_of, videos = pd.factorize(self.frames["video"])

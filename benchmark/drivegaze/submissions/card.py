@@ -78,7 +78,7 @@ class Submission(Strict):
     regime: Annotated[Literal["full", "few-shot", "in-context", "zero-shot", "prior"], _AnyCase]
     training_data: tuple[Name, ...]
     inputs: tuple[Annotated[Input, _AnyCase], ...]
-    parameters: StrictInt = Field(ge=0)
+    parameters: int = Field(ge=0)
     predictions: tuple[Predictions, ...] = ()
 
     @property
