@@ -72,7 +72,7 @@ def render(table: Table, titled: bool = True) -> str:
 
 def _heading(column: Column, shared_group: str, is_corner: bool) -> str:
     group = shared_group if is_corner else "" if shared_group else column.group
-    label = _unbroken(column.label).replace("/", "/<br>" if shared_group else "/")
+    label = _unbroken(column.label)
     return f"<sub>{_unbroken(group)}</sub><br>{label}" if group else label
 
 

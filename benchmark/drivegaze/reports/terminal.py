@@ -38,7 +38,7 @@ class Fitted:
     def _blocks(self, rows: list[Row], room: int) -> Iterator[list[Column]]:
         def width(column: Column) -> int:
             lines = [
-                *_heading(column).split("\n"),
+                column.label,
                 *(line for row in rows for line in _cell(row, column).plain.split("\n")),
             ]
             return min(max(map(len, lines)), _WIDEST_TEXT) + _GAP
@@ -72,7 +72,7 @@ class Fitted:
         for column in columns:
             numeric = self.table.is_numeric(column)
             drawn.add_column(
-                Text(_heading(column)),
+                Text(plain(column.label)),
                 justify="right" if numeric else "left",
                 no_wrap=numeric,
                 overflow="fold",
@@ -84,10 +84,6 @@ class Fitted:
             for row in members:
                 drawn.add_row(*(_cell(row, column) for column in columns))
         return drawn
-
-
-def _heading(column: Column) -> str:
-    return plain(column.label).replace("/", "/\n") if len(column.label) > 14 else plain(column.label)
 
 
 def _cell(row: Row, column: Column) -> Text:
