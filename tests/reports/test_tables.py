@@ -48,26 +48,24 @@ def test_the_markdown_has_the_shape_of_the_papers_table():
         "Model",
         "KLD ↓",
         "CC ↑",
+        "KLD gain ↑",
         "<sub>action (KLD ↓)</sub><br>none",
         "<sub>action (KLD ↓)</sub><br>lat",
         "<sub>context (KLD ↓)</sub><br>signalized/yield",
     ]
-    assert cells[1] == ["1", "ours", "**1.235**", "**1.000**", "**1.035**", "**1.535**", "**1.205**†"]
-    assert cells[2] == ["2", "mean-map", "2.235", "0.500", "2.035", "2.535", "2.205†"]
-    assert [cell[5:-6] for cell in cells[3][1:] + cells[4][1:]] == [
-        "frames",
-        "80",
-        "80",
-        "48",
-        "32",
-        "20",
-        "videos",
-        "8",
-        "8",
-        "8",
-        "8",
-        "2",
+    assert cells[1] == [
+        "1",
+        "ours",
+        "**1.235**",
+        "**1.000**",
+        "**+1.000**",
+        "**1.035**",
+        "**1.535**",
+        "**1.205**†",
     ]
+    assert cells[2] == ["2", "mean-map", "2.235", "0.500", "+0.000", "2.035", "2.535", "2.205†"]
+    counts = [" ".join(cell[5:-6] for cell in row[1:]) for row in cells[3:]]
+    assert counts == ["frames 80 80 80 48 32 20", "videos 8 8 8 8 8 2"]
 
 
 def test_models_that_cannot_be_told_apart_share_a_rank():

@@ -19,7 +19,7 @@ from drivegaze.reports.scores import (
     strata_columns,
 )
 from drivegaze.reports.table import Column, Table
-from drivegaze.results.entries import Entry, by_benchmark, latest, matching, named, require_named
+from drivegaze.results.entries import PRIMARY, Entry, by_benchmark, latest, matching, named, require_named
 from drivegaze.results.result import Names, Result, split_names
 from drivegaze.results.statistics import AVERAGES
 from drivegaze.results.store import Store
@@ -90,7 +90,8 @@ def make_table(
     )
     kept = {choose(name, every_stratum, "stratum") for name in split_names(strata)}
     layouts = [
-        _layout(chosen, keys, crossings, kept, _prior(entries, gain_over)) for entries, chosen in shown
+        _layout(chosen, keys, crossings, kept, _prior(entries, gain_over), named(entries, "mean-map"))
+        for entries, chosen in shown
     ]
     only_texts = all(
         "text" in find_metric(score.metric).needs for layout in layouts for score in layout.scores.values()
@@ -140,12 +141,15 @@ def _layout(
     crossings: list[list[str]] | None,
     strata: set[str],
     prior: Entry | None,
+    mean_map: list[Entry],
 ) -> Layout:
     first = entries[0].first
     texts = headline(entries, TEXT_HEADLINE)
     scores: dict[Column, Score] = overall_columns(
         keys or headline(entries, (*MAP_HEADLINE, *TEXT_HEADLINE, WELL_FORMED)), prior
     )
+    if mean_map and not (keys or prior) and mean_map[-1].has(PRIMARY[0]):
+        scores |= overall_columns(PRIMARY[:1], mean_map[-1])
     for crossing in [[axis] for axis in first.record.axes] if crossings is None else crossings:
         if not set(crossing) <= set(first.record.axes):
             continue

@@ -33,6 +33,13 @@ def keep_scratch_memory() -> None:
     np.empty(31 << 20, np.uint8)
 
 
+def read_only(array: np.ndarray) -> np.ndarray:
+    """Numba compiles once for writable arrays and again for the others, so maps all go in as one kind."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
 def _reinterpreter(source: Any, target: Any) -> Any:
     def reinterpret(typing_context: Any, value: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

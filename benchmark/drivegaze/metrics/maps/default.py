@@ -3,6 +3,7 @@
 import numpy as np
 
 from drivegaze.metrics.catalog import MAP_METRICS, Keys
+from drivegaze.metrics.maps.compiled import read_only
 from drivegaze.metrics.maps.eight_bit import score_eight_bit
 from drivegaze.metrics.maps.fixed import FixedMap, score_fixed, tabulate
 from drivegaze.metrics.maps.floats import score_changing
@@ -38,7 +39,13 @@ class DefaultArithmetic:
                 if not truth.blank[frame]:
                     true_map, baseline_log = truth.flat[frame], truth.baseline_log[frame]
                     score_eight_bit(
-                        row, image.ravel(), true_map, baseline_log, frame, truth.fixated, truth.chance
+                        row,
+                        read_only(image.ravel()),
+                        true_map,
+                        baseline_log,
+                        frame,
+                        truth.fixated,
+                        truth.chance,
                     )
         else:
             keyed, with_ranks = _keyed(maps, values, truth.shape), not _WITHOUT_RANKS.issuperset(keys)
@@ -65,6 +72,6 @@ def _keyed(maps: np.ndarray, values: str, shape: Shape) -> Keyed:
 
 
 def _with_keys(maps: np.ndarray) -> Keyed:
-    flat = maps.reshape(len(maps), -1)
+    flat = read_only(maps.reshape(len(maps), -1))
     keys = flat.view(_KEY_TYPES[flat.dtype])
     return flat, keys, keys.min(axis=1).astype(np.int64), keys.max(axis=1).astype(np.int64)

@@ -10,6 +10,7 @@ from drivegaze.metrics.maps.compiled import (
     EPSILON,
     keep_scratch_memory,
     kernel,
+    read_only,
     subkernel,
     vector_subkernel,
 )
@@ -82,7 +83,7 @@ class TruthBatch:
         self.blank = lowest == highest
         if self.flat.dtype.kind == "f" and not ((lowest >= 0) & (highest < np.inf)).all():
             raise InputError("The truth holds negative, NaN or infinite values. It must be a density.")
-        self.flat = in_safe_range(self.flat, highest[:, None])
+        self.flat = read_only(in_safe_range(self.flat, highest[:, None]))
         self.fixated = self._distinct_fixations()
         # Not a cached_property: before Python 3.12, that would let one thread work at a time.
         self._support: Support | None = None
