@@ -13,7 +13,7 @@ from drivegaze.cards import Input
 from drivegaze.datasets.truth import TruthSource
 from drivegaze.errors import InputError, choose
 from drivegaze.media.frames import Frames
-from drivegaze.media.layout import Matcher
+from drivegaze.media.layout import Matcher, natural_order
 from drivegaze.metrics.catalog import Need
 from drivegaze.predictor import Text
 from drivegaze.strata.axes import Axis
@@ -65,6 +65,22 @@ class Dataset(ABC):
 
     def timeline(self, video: str) -> Timeline:
         raise InputError(f"The dataset {self.name} has no telemetry or task labels.")
+
+    def timelines(self) -> Mapping[str, Timeline]:
+        """Those of all the labelled videos of the split, scored or not."""
+        return {video: self.timeline(video) for video in self.videos} if "task" in self.inputs else {}
+
+    def add_axis(self, name: str, strata: Iterable[str], labels: Any) -> None:
+        """Give each row of `frames` its label on one more axis."""
+        self.axes = {**self.axes, name: Axis(tuple(strata))}
+        self.frames[name] = pd.Categorical(labels)
+
+    def add_video_axes(self, attributes: pd.DataFrame) -> None:
+        """Make an axis of each column of a table whose index is the video. "" is no stratum."""
+        codes, videos = pd.factorize(self.frames["video"])
+        for name, column in attributes.items():
+            labels = pd.Categorical(column.astype(object).reindex(list(videos)).fillna(""))
+            self.add_axis(name, sorted(set(column) - {""}, key=natural_order), labels[codes])
 
     def known_frames(self, video: str) -> Sequence[int]:
         """Every frame of a video in order, scored or not. A prediction for any other is an error."""

@@ -35,10 +35,18 @@ class TruthSource(ABC):
 
 
 class MapTruth(TruthSource):
-    """Truth stored as maps, with each frame's (x, y) fixations if `fixations` is given."""
+    """Truth stored as maps, with each frame's (x, y) fixations if `fixations` is given.
 
-    def __init__(self, maps: Frames, fixations: Callable[[int], np.ndarray] | None = None) -> None:
-        self.maps, self.fixations = maps, fixations
+    Fixations are in pixels of the map, or of a `scene` of that (width, height).
+    """
+
+    def __init__(
+        self,
+        maps: Frames,
+        fixations: Callable[[int], np.ndarray] | None = None,
+        scene: tuple[int, int] | None = None,
+    ) -> None:
+        self.maps, self.fixations, self.scene = maps, fixations, scene
 
     def pieces(self, numbers: np.ndarray) -> list[Piece]:
         return [
@@ -51,8 +59,13 @@ class MapTruth(TruthSource):
         ]
 
     def _load(self, decode: Deferred, number: int) -> Truth:
-        points = None if self.fixations is None else np.insert(self.fixations(number), 0, 0, axis=1)
-        return Truth(decode()[None], points)
+        image = decode()
+        if self.fixations is None:
+            return Truth(image[None])
+        points = self.fixations(number)
+        if self.scene:
+            points = (points + 0.5) * image.shape[::-1] / self.scene
+        return Truth(image[None], np.insert(points, 0, 0, axis=1))
 
     def close(self) -> None:
         self.maps.close()

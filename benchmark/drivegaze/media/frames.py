@@ -2,17 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
-from typing import IO
+from typing import IO, TypeVar
 
 import numpy as np
 
 from drivegaze.errors import InputError
 from drivegaze.media.arrays import as_map, check_size
-from drivegaze.media.entries import Entry
+from drivegaze.media.entries import Entry, file_entry
 from drivegaze.media.images import array_header, decode_map, decoding
 
 Deferred = Callable[[], np.ndarray]
+Held = TypeVar("Held")
 
 
 class Frames(ABC):
@@ -94,13 +96,61 @@ class Renumbered(Frames):
         self.numbers, self.files = sorted(originals), source.files
 
     def fetch(self, number: int) -> Deferred:
-        return self.source.fetch(self.originals[number])
+        return self.source.fetch(_held(self.originals, number))
 
     def place(self, number: int) -> str:
-        return self.source.place(self.originals[number])
+        return self.source.place(self.originals[number]) if number in self.originals else f"Frame {number}"
 
     def close(self) -> None:
         self.source.close()
+
+
+class PathFrames(Frames):
+    """A file per frame, on disk. Paths stay strings until used, as a download has up to a million."""
+
+    def __init__(
+        self, paths: Mapping[int, str], decode: Callable[[bytes, str], np.ndarray] = decode_map
+    ) -> None:
+        self.paths, self.decode, self.numbers = paths, decode, sorted(paths)
+
+    @cached_property
+    def files(self) -> list[Path]:  # type: ignore[override]
+        return [Path(self.paths[number]) for number in self.numbers]
+
+    def fetch(self, number: int) -> Deferred:
+        entry = file_entry(Path(_held(self.paths, number)))
+        return lambda: self.decode(entry.read(), entry.suffix)
+
+    def place(self, number: int) -> str:
+        return self.paths.get(number, f"Frame {number}")
+
+
+class Cropped(Renumbered):
+    """The part of each frame that `window` picks from its (height, width), as rows and columns."""
+
+    def __init__(self, source: Frames, window: Callable[[int, int], tuple[slice, slice]]) -> None:
+        super().__init__(source, {number: number for number in source.numbers})
+        self.window = window
+
+    def fetch(self, number: int) -> Deferred:
+        decode = super().fetch(number)
+
+        def crop() -> np.ndarray:
+            image = decode()
+            return np.ascontiguousarray(image[self.window(*image.shape[:2])])
+
+        return crop
+
+
+def shifted(source: Frames, shift: int) -> Frames:
+    """The same frames with `shift` added to their numbers."""
+    return Renumbered(source, {number + shift: number for number in source.numbers}) if shift else source
+
+
+def _held(frames: Mapping[int, Held], number: int) -> Held:
+    if number not in frames:
+        raise InputError("The download lacks this frame. Unpack or copy it again.")
+    return frames[number]
 
 
 def fetch_or_fail_later(frames: Frames, number: int) -> Deferred:

@@ -2,12 +2,16 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from fractions import Fraction
 from functools import cached_property, partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from drivegaze.digests import digest, stamp
 from drivegaze.errors import InputError
+from drivegaze.files import cached
 from drivegaze.media.arrays import check_size
 from drivegaze.media.entries import Entry
 from drivegaze.media.frames import Deferred, Frames
@@ -61,14 +65,32 @@ class VideoFrames(Frames):
         self.position = -1
         self.current: VideoFrame | None = None
 
-    @cached_property
+    @property
     def numbers(self) -> range:  # type: ignore[override]
-        """Counted from the packets, since headers are often wrong."""
+        return range(self._measures[0])
+
+    @property
+    def rate(self) -> Fraction:
+        """Frames per second."""
+        return self._measures[1]
+
+    @cached_property
+    def _measures(self) -> tuple[int, Fraction]:
+        """Cached, since counting reads the whole file."""
+
+        def read(path: Path) -> tuple[int, Fraction]:
+            count, rate = path.read_text().split()
+            return int(count), Fraction(rate)
+
+        key = digest(stamp(self.entry.path), self.entry.place)
+        return cached(f"videos/{key}", lambda path: path.write_text(self._measure()), read)
+
+    def _measure(self) -> str:
+        """Frames are counted from the packets, since headers are often wrong."""
         with decoding(), ExitStack() as opened:
             container, stream = self.open_stream(opened)
-            return range(
-                sum(bool(packet.size) and not packet.is_discard for packet in container.demux(stream))
-            )
+            count = sum(bool(packet.size) and not packet.is_discard for packet in container.demux(stream))
+            return f"{count} {stream.average_rate or stream.guessed_rate or 0}"
 
     def open_stream(self, opened: ExitStack) -> tuple["InputContainer", "VideoStream"]:
         import av

@@ -1,0 +1,1 @@
+"""Readers of the public datasets, laid out as their authors distribute them."""
