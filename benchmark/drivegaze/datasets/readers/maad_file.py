@@ -1,0 +1,79 @@
+"""Converting MAAD's pickle, once and on request, to a table that holds no code."""
+
+import pickle
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from drivegaze.errors import InputError
+from drivegaze.files import replacing
+
+CONVERTED = "maad_gaze.v1.parquet"
+PICKLE = "all_videos_subjects_tasks_gaze_data*.pkl"
+_COLUMNS = {"frame_gar": "frame", "X": "x", "Y": "y", "event_type": "event"}
+# All that dictionaries of DataFrames need, by the last part of each name: pandas and NumPy move them about.
+_ALLOWED = {
+    "builtins": {"slice", "range", "list", "dict", "set", "tuple", "object", "bytearray"},
+    "collections": {"OrderedDict", "defaultdict"},
+    "copyreg": {"_reconstructor"},
+    "_codecs": {"encode"},
+    "numpy": {"ndarray", "dtype", "_reconstruct", "_frombuffer", "scalar"},
+    "pandas": {"DataFrame", "BlockManager", "_unpickle_block", "Index", "RangeIndex", "_new_Index"}
+    | {"StringDtype", "StringArray", "ArrowStringArray", "__pyx_unpickle_NDArrayBacked"},
+    "pyarrow": {"_restore_array", "chunked_array", "py_buffer", "type_for_alias"},
+}
+_PYTHON_2 = {"__builtin__": "builtins", "copy_reg": "copyreg"}
+
+
+class _TablesOnly(pickle.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        package = module.partition(".")[0]
+        if package == "pandas" and name in ("Int64Index", "Float64Index"):  # pandas 2 dropped them
+            return pd.Index
+        if name not in _ALLOWED.get(_PYTHON_2.get(package, package), ()):
+            raise pickle.UnpicklingError(f"it asks for {module}.{name}, which a table of gaze does not need")
+        return super().find_class(module, name)
+
+
+def convert_maad(source: str | Path, output: str | Path | None = None) -> Path:
+    """Convert MAAD's pickle, or the one in the folder `source`, and return the path of the new file.
+
+    Only the classes that make up DataFrames are loaded. That narrows what a hostile pickle could do, but
+    is no guarantee: convert only the authors' file. `output` is a folder, by default the pickle's.
+    """
+    source = Path(source).expanduser()
+    found = [source] if source.is_file() else [*source.glob(PICKLE), *source.glob(f"*/{PICKLE}")]
+    if len(found) != 1:
+        raise InputError(f"{source} does not hold exactly one {PICKLE}. Give the path of MAAD's pickle.")
+    try:
+        with found[0].open("rb") as file:
+            runs, _ = _TablesOnly(file, encoding="latin1").load()
+        table = pd.concat(
+            _samples(samples).assign(run=int(run), subject=int(subject), task=str(task))
+            for run, subjects in runs.items()
+            for subject, tasks in subjects.items()
+            for task, samples in tasks.items()
+        )
+    except Exception as error:
+        raise InputError(
+            f"{found[0]} cannot be read as MAAD's gaze ({error}). Download it again from the authors."
+        ) from error
+    path = Path(output or found[0].parent).expanduser() / CONVERTED
+    with replacing(path) as scratch:
+        table.to_parquet(scratch, index=False)
+    return path
+
+
+def read_samples(path: Path, task: str) -> pd.DataFrame:
+    """The run, subject, frame, x, y and event of every sample recorded under one viewing task."""
+    try:
+        columns = ["run", "subject", *_COLUMNS.values()]
+        return pd.read_parquet(path, columns=columns, filters=[("task", "==", task)])
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path} cannot be read ({error}). Run drivegaze convert-maad again.") from error
+
+
+def _samples(table: pd.DataFrame) -> pd.DataFrame:
+    kept = table[list(_COLUMNS)].rename(columns=_COLUMNS).dropna(subset="frame")
+    return kept.astype({"frame": "int32", "x": "float32", "y": "float32", "event": str})
