@@ -1,5 +1,4 @@
 import pytest
-
 from datasets.miniature import write_annotations
 
 

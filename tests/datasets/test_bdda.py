@@ -1,7 +1,6 @@
 import shutil
 
 import pytest
-
 from datasets.miniature import (
     ROWS,
     copy_the_picture,
@@ -13,6 +12,7 @@ from datasets.miniature import (
     write_images,
     write_video,
 )
+
 from drivegaze import InputError, evaluate, open_dataset
 
 RATES = {"100": 30, "101": 60, "102": 120}

@@ -2,9 +2,9 @@ import json
 import shutil
 
 import pytest
+from datasets.miniature import copy_the_picture, in_step, marker, markers_of, write_images, write_video
 from scipy.io import savemat
 
-from datasets.miniature import copy_the_picture, in_step, marker, markers_of, write_images, write_video
 from drivegaze import InputError, open_dataset
 
 FRAMES = range(1, 7)

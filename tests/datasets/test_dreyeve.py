@@ -2,8 +2,8 @@ import shutil
 
 import numpy as np
 import pytest
-
 from datasets.miniature import ROWS, copy_the_picture, in_step, marker, markers_of, write_images, write_video
+
 from drivegaze import InputError, open_dataset
 
 SCORED = range(17, ROWS + 1)

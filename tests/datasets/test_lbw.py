@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-
 from datasets.miniature import (
     CELL,
     LBW_FRAMES,
@@ -11,6 +10,7 @@ from datasets.miniature import (
     markers_of,
     write_images,
 )
+
 from drivegaze import InputError, ModelCard, evaluate, open_dataset
 from drivegaze.datasets.readers import lbw_truth
 from drivegaze.datasets.scout.sheets import read_sheet

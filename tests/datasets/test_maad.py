@@ -1,11 +1,12 @@
 import os
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-
 from datasets.miniature import ROWS, copy_the_picture, corner, marker, number_in, write_video
+
 from drivegaze import open_dataset
 from drivegaze.datasets.readers.maad import RUNS
 from drivegaze.datasets.readers.maad_file import convert_maad
@@ -89,3 +90,13 @@ def test_the_papers_split_takes_the_last_fifth_of_every_chunk(root, annotations)
     assert dataset.videos == dataset.training.videos == list(RUNS)
     assert set(dataset.frames["frame"] % 750) == set(range(600, 750))
     assert set(dataset.training.frames["frame"] % 750) == set(range(600))
+
+
+def test_the_audit_sets_lab_gaze_beside_road_gaze_on_their_common_runs(cli, root, small_annotations):
+    convert_maad(root)
+    found = cli("audit --json --dataset maad --root", root, "--annotations", small_annotations).json
+    assert found["properties"]["videos"] == len(RUNS)
+    assert found["gaze"]["all"]["saccade"] == pytest.approx(100 / 3)
+    command = "audit --dataset dreyeve-gaze --by priority --figure gaze.svg --beside"
+    assert cli(command, f"maad={root}", "--annotations", small_annotations).status == 0
+    assert Path("gaze.svg").read_text().count("<!-- 7 videos -->") == 2  # dreyeve-gaze leaves run 6 out

@@ -3,8 +3,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-
 from datasets.miniature import copy_the_picture, in_step, marker, markers_of, write_images
+
 from drivegaze import InputError, open_dataset
 
 SOURCES = ("DReyeVE", "LBW", "BDDA", "DADA")

@@ -2,11 +2,81 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from drivegaze.cli.console import note
+from drivegaze.cli import options as o
+from drivegaze.cli.console import emit, format_of, note, print_json, show
+from drivegaze.errors import InputError, choose
+
+if TYPE_CHECKING:
+    from drivegaze.reports.table import Table
+
+
+def audit(
+    dataset: o.DatasetName = None,
+    truth: o.TruthPath = None,
+    root: o.Root = None,
+    annotations: o.Annotations = None,
+    split: Annotated[str | None, Option(metavar="NAME", help="train, val or test. By default, all.")] = None,
+    data_options: o.DataOptions = None,
+    every: Annotated[int, Option(metavar="N", help="Decode only every n-th frame.")] = 1,
+    decode: Annotated[
+        bool, Option(help="Read the pictures and maps, to find blank and damaged ones.")
+    ] = True,
+    table: Annotated[
+        str | None, Option(metavar="NAME", help="Only this table, such as action, context or findings.")
+    ] = None,
+    figure: Annotated[
+        Path | None, Option(help="Draw mean gaze per stratum here: .png, .svg or .pdf.")
+    ] = None,
+    by: Annotated[
+        list[str] | None,
+        Option(metavar="AXES", help="The figure's axes, or priority for right of way and yield."),
+    ] = None,
+    beside: Annotated[
+        list[str] | None,
+        Option(metavar="NAME[=ROOT]", help="Another dataset for the figure. May be repeated."),
+    ] = None,
+    format_: o.Format = None,
+    output: o.Output = None,
+    as_json: o.Json = False,
+) -> None:
+    """Show a dataset's make-up and faults, from its annotations alone or with its download."""
+    from drivegaze import audit as auditing
+    from drivegaze.audit.figure import check_figure_path
+    from drivegaze.audit.splits import open_beside
+
+    if (dataset is None) == (truth is None) or (truth and root):
+        raise InputError("Name what to audit with --dataset (see `drivegaze list`), or with --truth alone.")
+    if figure:
+        check_figure_path(figure)
+    elif by or beside:
+        raise InputError("--by and --beside shape the figure. Say where to draw it, with --figure FILE.")
+    settings, chosen = o.pairs(data_options), format_of(format_, output)
+    if reserved := settings.keys() & {"dataset", "root", "annotations", "split", "every", "decode"}:
+        raise InputError(f"Give '{min(reserved)}' as --{min(reserved)}, not as a data option.")
+    others = [open_beside(written, annotations, split) for written in beside or ()]
+    where = {"root": truth or root, "annotations": annotations, "split": split}
+    found = auditing.audit(dataset or "folder", every=every, decode=decode, **where, **settings)  # type: ignore[arg-type]
+    if as_json:
+        print_json(found.summary())
+    else:
+        tables = found.tables()
+        _emit_tables(
+            [tables[choose(table, tables, "table")]] if table else list(tables.values()), chosen, output
+        )
+    if figure:
+        axes = (o.joined(by) or "").split(",") if by else ()
+        note(f"The figure is in {auditing.mean_gaze_figure([found.splits, *others], figure, axes)}")
+
+
+def _emit_tables(tables: list["Table"], chosen: str, output: Path | None) -> None:
+    if chosen == "terminal":
+        show(*tables)
+    else:
+        emit("\n".join(getattr(table, f"to_{chosen}")() for table in tables), output)
 
 
 def convert_maad(
@@ -27,4 +97,4 @@ def convert_maad(
 
 
 convert_maad.__name__ = "convert-maad"  # a verb is registered under its function's name
-VERBS: tuple[Callable[..., None], ...] = (convert_maad,)
+VERBS: tuple[Callable[..., None], ...] = (audit, convert_maad)

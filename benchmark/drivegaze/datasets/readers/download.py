@@ -190,12 +190,12 @@ class Download(Dataset):
         for flaw in flaws:
             log.warning("Video %s is %s: %s. What is there is scored.", *flaw)
         accepted = copy.copy(self)
-        accepted.partial, accepted.subset_rule = True, ""
+        accepted.partial, accepted.subset_rule = True, self.subset_rule if self.subset_of else ""
         part = Dataset.subset(accepted, named, every, limit)
         if not part.subset_rule:  # every frame that is there was chosen
             chosen = f"--videos {','.join(self.videos)}"
             part.subset_rule = chosen if self.flaws else self.subset_rule
-        return part  # type: ignore[return-value]
+        return part
 
     def open_training(self) -> Dataset | None:
         training = type(self)("train", root=self.root, partial=True, **self.settings)

@@ -72,19 +72,21 @@ class Maad(Annotated):
     ) -> None:
         settings = {"dreyeve": dreyeve, "task": task, "splits": splits, "windows": windows}
         super().__init__(split, root, partial, annotations=annotations, **settings)
-        task = choose(str(task), TASKS, "value of task:")
+        self.task = task = choose(str(task), TASKS, "value of task:")
         drives = MaadDrives(split, annotations, windows, splits)
         self.variant = f"{task} task, split by {drives.splits}, {DreyeveGaze.blur}"
-        self.ids_span_splits = drives.splits == "runs"
         self.footage = self._find_footage(dreyeve)
         self.sources: dict[str, FixationTruth] = {}
         if self.has_root:
             self.file = self._find_converted()
-            self.samples = read_samples(self.file, task)
-            self.sources = {f"{run:02d}": _truth_of(samples) for run, samples in self.samples.groupby("run")}
+            self.sources = {run: _truth_of(samples) for run, samples in self.samples().items()}
         self.take_stock_of(drives)
         if self.footage:
             add_dreyeve_axes(self, self.footage)
+
+    def samples(self) -> dict[str, pd.DataFrame]:
+        """By run, all that the tracker recorded under this task: blinks and saccades too."""
+        return {f"{run:02d}": rows for run, rows in read_samples(self.file, self.task).groupby("run")}
 
     def frames_with_truth(self, video: str) -> Sequence[int]:
         if video not in self.sources:
@@ -120,8 +122,11 @@ class Maad(Annotated):
         )
 
 
+def on_screen(samples: pd.DataFrame) -> pd.Series:
+    return samples["x"].between(0, SCENE[0], "left") & samples["y"].between(0, SCENE[1], "left")
+
+
 def _truth_of(samples: pd.DataFrame) -> FixationTruth:
-    on_screen = samples["x"].between(0, SCENE[0], "left") & samples["y"].between(0, SCENE[1], "left")
-    kept = samples[on_screen & (samples["event"] == "Fixation")].sort_values(["frame", "x", "y"])
+    kept = samples[on_screen(samples) & (samples["event"] == "Fixation")].sort_values(["frame", "x", "y"])
     cells = kept[["x", "y"]].to_numpy() // DreyeveGaze.cell
     return FixationTruth(kept["frame"].to_numpy(np.int64), cells, DreyeveGaze.blur)
