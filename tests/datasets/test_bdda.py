@@ -184,3 +184,13 @@ def test_the_real_labels_give_the_published_splits(shared, annotations):
     assert [len(split.listed()) for split in splits] == [899, 107, 294]
     assert sum(sum(split.left_out.values()) for split in splits) == 135
     assert splits[2].axes["weather"].strata == ("clear", "overcast", "rainy")
+
+
+def test_saved_maps_may_cover_unscored_frames_and_clips(cli, download, small_annotations, tmp_path):
+    for clip in (*RATES, "103"):
+        write_images(tmp_path / "maps" / clip, {f"{frame:05d}.png": marker(frame) for frame in range(ROWS)})
+    [result] = cli(
+        "score maps --json --dataset bdda --root", download, "--annotations", small_annotations
+    ).json
+    assert result["frames"] == 3 * len(SCORED)
+    assert result["overall"]["cc"] > 0.99

@@ -103,3 +103,9 @@ def test_the_real_sheet_gives_phases_and_attributes(shared, tmp_path):
         "day",
         "urban",
     ]
+
+
+def test_the_split_files_may_lie_beside_the_unpacked_folder(tmp_path):
+    write_lists(tmp_path)
+    write_clip(tmp_path / "DADA2000/1/022")
+    assert open_dataset("dada", root=tmp_path).subset().videos == ["1/022"]

@@ -25,7 +25,7 @@ _FORMS = {
     "videos": f"{_SPLIT}/gazemap_videos",
     "scout": f"{_SPLIT}/gazemap_frames",
     "xia": f"{_SPLIT}/gazemap_images",
-    "mamba": "gazemap_frames",
+    "mamba": "gazemap_frames/0[0-9][0-9][0-9]",
 }
 _ALREADY_CROPPED = {"scout": "SCOUT's frames, rows 91-666", "mamba": "SaliencyMamba's frames and crop"}
 _CAMERA_RATES = (30, 60, 120)

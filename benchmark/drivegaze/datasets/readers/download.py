@@ -198,6 +198,7 @@ class Download(Dataset):
         return part
 
     def open_training(self) -> Dataset | None:
+        self.require_whole()  # before the baseline is averaged, which takes long
         training = type(self)("train", root=self.root, partial=True, **self.settings)
         if training.frames.empty:
             return None

@@ -53,11 +53,12 @@ class Dreyeve(Annotated):
         self.kind = variant_of("truth", truth, {kind: self.has(*at) for kind, at in _TRUTH_MARKS.items()})
         self.variant = f"{self.kind} maps"
         self.take_stock_of(DreyeveDrives(split, annotations, windows))
+        paths = self.drives.files.get([f"DReyeVE/gaze_data/{video}.txt" for video in self.videos])
+        self._gaze_files = dict(zip(self.videos, paths, strict=True))
         if self.has_root:
             add_dreyeve_axes(self, self.root)
             if not partial:
                 warn_of_absent_labels(self.root)
-                self._gaze_files  # noqa: B018 (their absence is told before any long work)
 
     def maps(self, video: str) -> Frames:
         run = self.root / video
@@ -69,8 +70,8 @@ class Dreyeve(Annotated):
         return run_pictures(self.root / video)
 
     def truth(self, video: str) -> MapTruth:
-        frames, points = self._fixations[video]["frame"].to_numpy(), self._fixations[video][["x", "y"]]
-        places = points.to_numpy(np.float64)
+        fixations = self._fixations[video]
+        frames, places = fixations["frame"].to_numpy(), fixations[["x", "y"]].to_numpy(np.float64)
         return MapTruth(
             self.maps(video), lambda frame: places[slice(*frames.searchsorted((frame, frame + 1)))], SCENE
         )
@@ -80,12 +81,6 @@ class Dreyeve(Annotated):
 
     def telemetry_files(self) -> dict[str, Path]:
         return {video: self.root / video / "speed_course_coord.txt" for video in self.all_videos}
-
-    @cached_property
-    def _gaze_files(self) -> dict[str, Path]:
-        videos = self.whole.videos
-        paths = self.drives.files.get([f"DReyeVE/gaze_data/{video}.txt" for video in videos])
-        return dict(zip(videos, paths, strict=True))
 
     @cached_property
     def _fixations(self) -> dict[str, pd.DataFrame]:

@@ -26,13 +26,13 @@ def holds(root: Path, *patterns: str) -> bool:
 
 
 def find_root(root: Path, marks: Sequence[str], expected: str) -> Path:
-    """The folder that holds any of `marks`: `root`, or the one folder in it that unpacking made."""
-    if holds(root, *marks):
-        return root
-    inner = [folder for folder in root.glob("*/") if holds(folder, *marks)]
-    if len(inner) != 1:
-        raise InputError(f"{root} is not the right --root. Give the folder that holds {expected}")
-    return inner[0]
+    """Where the first of `marks` to be found lies: in `root`, or in the one folder that unpacking made."""
+    for mark in marks:
+        if holds(root, mark):
+            return root
+        if len(inner := [folder for folder in root.glob("*/") if holds(folder, mark)]) == 1:
+            return inner[0]
+    raise InputError(f"{root} is not the right --root. Give the folder that holds {expected}")
 
 
 def variant_of(option: str, given: str | None, found: dict[str, bool]) -> str:

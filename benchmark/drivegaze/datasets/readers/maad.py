@@ -1,4 +1,4 @@
-"""MAAD (Gopinath et al., ICCV Workshops 2021): laboratory gaze on eight runs of DR(eye)VE."""
+"""MAAD: laboratory gaze on eight runs of DR(eye)VE."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -56,7 +56,7 @@ class Maad(Annotated):
 
     title = "MAAD"
     layout = f"  [att_aware_data_full/]{CONVERTED}, which drivegaze convert-maad makes from {PICKLE}"
-    marks = (CONVERTED, PICKLE, f"*/{CONVERTED}", f"*/{PICKLE}")
+    marks = (f"*/{CONVERTED}", f"*/{PICKLE}", CONVERTED, PICKLE)
     gives = frozenset({"map", "fixations"})
 
     def __init__(

@@ -1,4 +1,4 @@
-"""W3DA (Zhou et al., ICCV 2025): key frames of four datasets, each with a map, a question and an answer."""
+"""W3DA: key frames of four datasets, each with a map, a question and an answer."""
 
 from collections.abc import Sequence
 from pathlib import Path
