@@ -1,6 +1,8 @@
 """Downloads whose splits, strata and scored frames come from the SCOUT annotations."""
 
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -47,3 +49,26 @@ class Annotated(Download):
     def known_frames(self, video: str) -> Sequence[int]:
         stored = super().known_frames(video)
         return np.union1d(stored, self.timeline(video).frames).tolist() if self.has_clips else stored
+
+
+class WithTruthVariants(Annotated):
+    """A download whose one choice is which of several truths to score against."""
+
+    drives_type: type[Drives]
+
+    def __init__(
+        self,
+        split: str,
+        root: Path | None = None,
+        annotations: Path | None = None,
+        truth: str | None = None,
+        windows: str = "official",
+        partial: bool = False,
+    ) -> None:
+        super().__init__(split, root, partial, annotations=annotations, truth=truth, windows=windows)
+        self.kind, self.variant = self.choose_truth(truth)
+        self.take_stock_of(self.drives_type(split, annotations, windows))
+
+    @abstractmethod
+    def choose_truth(self, given: str | None) -> tuple[str, str]:
+        """The option's value, given or detected, and the variant's name in the signature."""

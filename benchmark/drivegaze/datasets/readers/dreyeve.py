@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from drivegaze.datasets.readers.annotated import Annotated
+from drivegaze.datasets.readers.annotated import WithTruthVariants
 from drivegaze.datasets.readers.dreyeve_labels import DESIGN, add_dreyeve_axes, warn_of_absent_labels
 from drivegaze.datasets.readers.finding import frames_in, variant_of, video_at
-from drivegaze.datasets.scout.drives import DreyeveDrives
+from drivegaze.datasets.scout.drives import DreyeveDrives, Drives
 from drivegaze.datasets.scout.gaze import parse_dreyeve_fixations
 from drivegaze.datasets.scout.sheets import parse_once
 from drivegaze.datasets.truth import MapTruth
@@ -25,7 +25,7 @@ _TRUTH_MARKS = {
 }
 
 
-class Dreyeve(Annotated):
+class Dreyeve(WithTruthVariants):
     """Frame n is the n-th of the videos, counted from 0.
 
     `truth` is the dataset's "original" maps, or the "corrected" ones of Kotseruba and Tsotsos.
@@ -39,25 +39,19 @@ class Dreyeve(Annotated):
     )
     marks = (DESIGN, *PICTURE_MARKS, *_TRUTH_MARKS["original"], *_TRUTH_MARKS["corrected"])
     gives = frozenset({"map", "fixations"})
+    drives_type = DreyeveDrives
 
-    def __init__(
-        self,
-        split: str,
-        root: Path | None = None,
-        annotations: Path | None = None,
-        truth: str | None = None,
-        windows: str = "official",
-        partial: bool = False,
-    ) -> None:
-        super().__init__(split, root, partial, annotations=annotations, truth=truth, windows=windows)
-        self.kind = variant_of("truth", truth, {kind: self.has(*at) for kind, at in _TRUTH_MARKS.items()})
-        self.variant = f"{self.kind} maps"
-        self.take_stock_of(DreyeveDrives(split, annotations, windows))
+    def choose_truth(self, given: str | None) -> tuple[str, str]:
+        kind = variant_of("truth", given, {kind: self.has(*marks) for kind, marks in _TRUTH_MARKS.items()})
+        return kind, f"{kind} maps"
+
+    def take_stock_of(self, drives: Drives) -> None:
+        super().take_stock_of(drives)
         paths = self.drives.files.get([f"DReyeVE/gaze_data/{video}.txt" for video in self.videos])
         self._gaze_files = dict(zip(self.videos, paths, strict=True))
         if self.has_root:
             add_dreyeve_axes(self, self.root)
-            if not partial:
+            if not self.partial:
                 warn_of_absent_labels(self.root)
 
     def maps(self, video: str) -> Frames:

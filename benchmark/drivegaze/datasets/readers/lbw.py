@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from drivegaze.datasets.readers.annotated import Annotated
+from drivegaze.datasets.readers.annotated import WithTruthVariants
 from drivegaze.datasets.readers.finding import Missing, frames_in, numbered_files
 from drivegaze.datasets.readers.lbw_truth import SCENE, DepthMaps, read_gaze
 from drivegaze.datasets.scout.drives import LbwDrives
@@ -26,7 +26,7 @@ _LOADER_CORNER, _LOADER_SIZE = (71, 5), (800, 480)
 _PARENTS = ("", "train/", "val/", "test/")  # the authors ask for every drive under train/, whatever its split
 
 
-class Lbw(Annotated):
+class Lbw(WithTruthVariants):
     """Frames keep the numbers in their file names, which step by 3 and have gaps.
 
     `truth` is the authors' map from "depth", the one that their training "loader" makes, or the
@@ -42,25 +42,15 @@ class Lbw(Annotated):
     marks = tuple(f"{parent}Subject*_data/" for parent in _PARENTS)
     gives = frozenset({"map", "fixations"})
     other_inputs = frozenset({"task"})
-    step = LbwDrives.step
+    drives_type, step = LbwDrives, LbwDrives.step
 
-    def __init__(
-        self,
-        split: str,
-        root: Path | None = None,
-        annotations: Path | None = None,
-        truth: str | None = None,
-        windows: str = "official",
-        partial: bool = False,
-    ) -> None:
-        super().__init__(split, root, partial, annotations=annotations, truth=truth, windows=windows)
+    def choose_truth(self, given: str | None) -> tuple[str, str]:
         saved, depth = (
             self.has(*(mark + name for mark in self.marks)) for name in ("sal_ims", "scene_depth")
         )
         found = "scout" if saved and not depth else "depth"
-        self.kind = choose(str(truth or found), _VARIANTS, "value of truth:")
-        self.variant = _VARIANTS[self.kind]
-        self.take_stock_of(LbwDrives(split, annotations, windows))
+        kind = choose(str(given or found), _VARIANTS, "value of truth:")
+        return kind, _VARIANTS[kind]
 
     def maps(self, video: str) -> Frames:
         gazes = self._files(video, "gaze_info", ".txt")

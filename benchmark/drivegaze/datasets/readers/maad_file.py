@@ -1,6 +1,7 @@
 """Converting MAAD's pickle, once and on request, to a table that holds no code."""
 
 import pickle
+import re
 from pathlib import Path
 from typing import Any
 
@@ -12,26 +13,27 @@ from drivegaze.files import replacing
 CONVERTED = "maad_gaze.v1.parquet"
 PICKLE = "all_videos_subjects_tasks_gaze_data*.pkl"
 _COLUMNS = {"frame_gar": "frame", "X": "x", "Y": "y", "event_type": "event"}
-# All that dictionaries of DataFrames need, by the last part of each name: pandas and NumPy move them about.
+# All that dictionaries of DataFrames need, by module. The patterns allow for the moves between versions.
 _ALLOWED = {
-    "builtins": {"slice", "range", "list", "dict", "set", "tuple", "object", "bytearray"},
-    "collections": {"OrderedDict", "defaultdict"},
-    "copyreg": {"_reconstructor"},
-    "_codecs": {"encode"},
-    "numpy": {"ndarray", "dtype", "_reconstruct", "_frombuffer", "scalar"},
-    "pandas": {"DataFrame", "BlockManager", "_unpickle_block", "Index", "RangeIndex", "_new_Index"}
-    | {"StringDtype", "StringArray", "ArrowStringArray", "__pyx_unpickle_NDArrayBacked"},
-    "pyarrow": {"_restore_array", "chunked_array", "py_buffer", "type_for_alias"},
+    r"builtins|__builtin__": "slice range list dict set tuple object bytearray",
+    r"collections": "OrderedDict defaultdict",
+    r"copy_?reg": "_reconstructor",
+    r"functools": "partial",
+    r"_codecs": "encode",
+    r"numpy(\._?core\.(multiarray|numeric))?": "ndarray dtype _reconstruct _frombuffer scalar",
+    r"pandas(\.(core|_libs|arrays)[.\w]*)?": (
+        "DataFrame BlockManager _unpickle_block new_block Index RangeIndex _new_Index "
+        "StringDtype StringArray ArrowStringArray __pyx_unpickle_NDArrayBacked"
+    ),
+    r"pyarrow\.lib": "_restore_array chunked_array py_buffer type_for_alias",
 }
-_PYTHON_2 = {"__builtin__": "builtins", "copy_reg": "copyreg"}
 
 
 class _TablesOnly(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
-        package = module.partition(".")[0]
-        if package == "pandas" and name in ("Int64Index", "Float64Index"):  # pandas 2 dropped them
+        if module == "pandas.core.indexes.numeric":  # pandas 2 merged these classes into one
             return pd.Index
-        if name not in _ALLOWED.get(_PYTHON_2.get(package, package), ()):
+        if not any(re.fullmatch(home, module) and name in names.split() for home, names in _ALLOWED.items()):
             raise pickle.UnpicklingError(f"it asks for {module}.{name}, which a table of gaze does not need")
         return super().find_class(module, name)
 
