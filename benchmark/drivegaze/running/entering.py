@@ -2,20 +2,21 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from pydantic import ValidationError
 
-from drivegaze.cards import ModelCard, explain
+from drivegaze.cards import ModelCard, Regime, explain
 from drivegaze.datasets.base import Dataset
 from drivegaze.digests import digest, stamp
 from drivegaze.errors import InputError, choose, listing
 from drivegaze.media.arrays import VALUES
 from drivegaze.registry import as_predictor, describe, load_model, registered
 from drivegaze.running.dependencies import Dependencies
-from drivegaze.running.entrant import Entrant, seed_everything
+from drivegaze.running.entrant import Entrant
 from drivegaze.running.files import PredictionFiles
 from drivegaze.running.provenance import option_files
+from drivegaze.running.seeding import Streams
 
 TEXT_FLOORS = ("constant-text", "shuffled-text")
 
@@ -38,8 +39,7 @@ def enter(
         predictor = PredictionFiles(model, dataset, shift)
         identity, reference = predictor.identity() if predictor.maps else None, model.resolve().name
     elif isinstance(model, str):
-        seed_everything(seed % 2**32)
-        with dependencies.watching():
+        with Streams(seed).drawn_from(), dependencies.watching():
             predictor = load_model(model, **options)
         dependencies.add_loaded_modules()
         files = [stamp(file) for value in options.values() for file in option_files(value)]
@@ -47,6 +47,7 @@ def enter(
     else:
         predictor = as_predictor(model)
     fields = predictor.card.model_dump() | {key: value for key, value in card.items() if value is not None}
+    fields["regime"] = choose(fields["regime"], get_args(Regime), "training regime")
     fields["values"] = choose(fields["values"], VALUES, "kind of values")
     if getattr(predictor, "takes_what_there_is", False) and "inputs" not in card:
         fields["inputs"] = [name for name in fields["inputs"] if name in dataset.inputs]
@@ -121,8 +122,8 @@ def fit(entrant: Entrant, dataset: Dataset) -> None:
     if dataset.training is None:
         raise InputError(f"{name} is fitted on a training split, and {dataset.name} has none.")
     try:
-        seed_everything(entrant.seed % 2**32)
-        entrant.predictor.fit(dataset.training)
+        with Streams(entrant.seed).drawn_from():
+            entrant.predictor.fit(dataset.training)
     except (Exception, SystemExit) as error:
         raise InputError(f"{name} could not be fitted: {describe(error)}") from error
     if not entrant.card.training_data:
