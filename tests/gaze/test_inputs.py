@@ -119,6 +119,6 @@ def test_the_demos_layers_and_route_follow_its_drive():
     x, y = demo.things(video, 5)[0].centre
     scores = demo.layer(video, "segmentation").fetch(5)()
     assert scores[int(y * len(scores)), int(x * scores.shape[1])].argmax() == 13  # a car
-    assert any(np.ptp(demo.layer(video, "flow").fetch(frame)()) for frame in range(32))
+    assert any(np.ptp(demo.layer(video, "flow").fetch(frame)()) for frame in demo.numbers(video))
     streets, places = demo.route(video)
     assert (streets[tuple(places.astype(int).T[::-1])] == 255).mean() > 0.95

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from drivegaze.cli import auditing, entries, labelling, listing, reporting, scoring
+from drivegaze.cli import auditing, entries, labelling, listing, reporting, scoring, training
 from drivegaze.cli.console import BAD_INPUT, complain, showing_progress
 from drivegaze.errors import InputError
 
@@ -31,6 +31,7 @@ for verb in (
     entries.check,
     *auditing.VERBS,
     *labelling.VERBS,
+    training.train,
 ):
     app.command(verb.__name__.rstrip("_"))(verb)
 

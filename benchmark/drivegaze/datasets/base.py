@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from drivegaze.cards import Input
+from drivegaze.cards import Input, Layer
 from drivegaze.datasets.truth import TruthSource
 from drivegaze.errors import InputError, choose
 from drivegaze.media.frames import Frames
@@ -62,6 +62,14 @@ class Dataset(ABC):
 
     def pictures(self, video: str) -> Frames:
         raise InputError(f"The dataset {self.name} has no pictures.")
+
+    def layer(self, video: str, name: Layer) -> Frames:
+        """Optical flow or segmentation, numbered as the pictures are and readable in any order."""
+        raise InputError(f"The dataset {self.name} has no {name}.")
+
+    def route(self, video: str) -> tuple[np.ndarray, np.ndarray]:
+        """A grey map of the streets, and the car's (x, y) on it for each row of the timeline."""
+        raise InputError(f"The dataset {self.name} has no route maps.")
 
     def timeline(self, video: str) -> Timeline:
         raise InputError(f"The dataset {self.name} has no telemetry or task labels.")

@@ -6,6 +6,7 @@ from random import Random
 import numpy as np
 import pandas as pd
 
+from drivegaze.cards import Layer
 from drivegaze.datasets.base import Dataset
 from drivegaze.datasets.demo.episodes import AT_INTERSECTIONS, LENGTH, ON_THE_ROAD, Cast
 from drivegaze.datasets.demo.world import Moment, Thing
@@ -103,7 +104,7 @@ def _answer(moment: Moment, random: Random) -> str:
 class Demo(Dataset):
     synthetic = True
     gives = frozenset({"map", "fixations", "text"})
-    inputs = frozenset({"video", "telemetry", "task", "question"})
+    inputs = frozenset({"video", "flow", "segmentation", "telemetry", "task", "route", "question"})
     axes = {"action": ACTION, "context": CONTEXT}  # noqa: RUF012
 
     def __init__(self, split: str, seed: int = 0) -> None:
@@ -129,6 +130,17 @@ class Demo(Dataset):
 
     def pictures(self, video: str) -> Frames:
         return self.drives[video]
+
+    def layer(self, video: str, name: Layer) -> Frames:
+        from drivegaze.datasets.demo.surroundings import Painted, flow, segmentation
+
+        drive = self.drives[video]
+        return Painted(drive, partial(flow if name == "flow" else segmentation, drive.moments))
+
+    def route(self, video: str) -> tuple[np.ndarray, np.ndarray]:
+        from drivegaze.datasets.demo.surroundings import route_map
+
+        return route_map(self.timeline(video))
 
     def timeline(self, video: str) -> Timeline:
         return self.drives[video].timeline

@@ -7,8 +7,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from drivegaze.cards import Input
 from drivegaze.datasets.readers.download import Download
 from drivegaze.datasets.scout.drives import Drives
+from drivegaze.datasets.scout.routes import read_route, route_file
 from drivegaze.strata.axes import ACTION, CONTEXT
 from drivegaze.strata.timeline import Timeline, frame_table
 
@@ -39,6 +41,14 @@ class Annotated(Download):
             return super().tabulate(scored).assign(action="", context="")
         kept = {video: np.isin(self.timeline(video).frames, numbers) for video, numbers in scored.items()}
         return frame_table(self._timelines, kept)
+
+    @property
+    def inputs(self) -> frozenset[Input]:  # type: ignore[override]
+        mapped = self.videos and all(route_file(self.drives, video).is_file() for video in self.videos)
+        return super().inputs | {"route"} if mapped else super().inputs
+
+    def route(self, video: str) -> tuple[np.ndarray, np.ndarray]:
+        return read_route(self.drives, video)
 
     def timeline(self, video: str) -> Timeline:
         return self._timelines[video]

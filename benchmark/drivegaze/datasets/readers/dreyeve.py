@@ -7,8 +7,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from drivegaze.cards import Input, Layer
 from drivegaze.datasets.readers.annotated import WithTruthVariants
 from drivegaze.datasets.readers.dreyeve_labels import DESIGN, add_dreyeve_axes, warn_of_absent_labels
+from drivegaze.datasets.readers.dreyeve_layers import FOLDERS, run_layer
 from drivegaze.datasets.readers.finding import frames_in, variant_of, video_at
 from drivegaze.datasets.scout.drives import DreyeveDrives, Drives
 from drivegaze.datasets.scout.gaze import parse_dreyeve_fixations
@@ -62,6 +64,16 @@ class Dreyeve(WithTruthVariants):
 
     def pictures(self, video: str) -> Frames:
         return run_pictures(self.root / video)
+
+    @property
+    def inputs(self) -> frozenset[Input]:  # type: ignore[override]
+        runs = [self.root / video for video in self.videos]
+        return super().inputs.union(
+            name for name, folder in FOLDERS.items() if runs and all((run / folder).is_dir() for run in runs)
+        )
+
+    def layer(self, video: str, name: Layer) -> Frames:
+        return run_layer(self.root / video, name)
 
     def truth(self, video: str) -> MapTruth:
         fixations = self._fixations[video]
