@@ -5,14 +5,14 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
-from drivegaze.datasets.readers.dreyeve_layers import run_layer
-from drivegaze.datasets.scout.routes import read_route
 from gaze.footage import SMALL, clips_of, flags
 from PIL import Image
 
 import drivegaze
 from drivegaze import InputError
+from drivegaze.datasets.readers.dreyeve_layers import run_layer
 from drivegaze.datasets.scout.drives import DreyeveDrives
+from drivegaze.datasets.scout.routes import read_route
 from drivegaze.predictor import Route
 from drivegaze.strata.actions import LATERAL, LONGITUDINAL
 from drivegaze.strata.contexts import Intersection

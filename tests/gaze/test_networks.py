@@ -2,13 +2,14 @@
 
 import pytest
 import torch
+from torch import nn
 from torch.testing import assert_close
 
 from drivegaze.errors import InputError
+from drivegaze_baselines.gaze import winograd
 from drivegaze_baselines.gaze.acceleration import accelerated
 from drivegaze_baselines.gaze.catalog import NETWORKS, build_network
 from drivegaze_baselines.gaze.checkpoints import seeded_network
-from drivegaze_baselines.gaze.losses import cross_entropy, kl_divergence
 
 SMALL_SCOUT = {"width": 12, "depths": (2, 1, 2, 1)}
 OPTIONS = {
@@ -68,27 +69,20 @@ def test_neither_acceleration_nor_the_batch_changes_a_map(name):
         assert_close(fast(*second_of(inputs)), expected[1:], **tolerance)
 
 
-@pytest.mark.parametrize("name", NETWORKS)
-def test_a_gradient_step_reaches_every_trainable_tensor_and_lowers_the_loss(name):
-    network = build_network(name, **OPTIONS.get(name, {})).train()
-    inputs, shape = inputs_for(name)
-    truth = torch.rand(shape) ** 8
-
-    def loss():
-        torch.manual_seed(1)  # the same dropout both times
-        maps = network(*inputs)
-        if name == "dreyevenet":
-            maps = maps + network.on_crops(inputs[0]).repeat(1, 4, 4)
-        return cross_entropy(maps, truth) if name in LOG_DENSITIES else kl_divergence(maps, truth, 1e-7)
-
-    before = loss()
-    before.backward()
-    trainable = {key: tensor for key, tensor in network.named_parameters() if tensor.requires_grad}
-    assert [key for key, tensor in trainable.items() if tensor.grad is None] == []
-    slope = sum(tensor.grad.square().sum() for tensor in trainable.values()).item()
-    torch.optim.SGD(trainable.values(), lr=1e-4 / slope).step()
-    with torch.no_grad():
-        assert loss() < before
+@pytest.mark.parametrize(
+    ("conv", "shape"),
+    [
+        (nn.Conv2d(64, 72, 3, padding=1), (2, 64, 61, 83)),
+        (nn.Conv3d(64, 64, 3, padding=1), (2, 64, 5, 9, 14)),
+        (nn.Conv3d(72, 64, (5, 3, 3), (5, 1, 1), (0, 1, 1), bias=False), (1, 72, 11, 18, 20)),
+    ],
+)
+def test_winograds_convolution_is_the_ordinary_one(conv, shape):
+    features, fast = torch.randn(shape), winograd.Winograd(conv)
+    with torch.inference_mode():
+        assert_close(fast(features), conv(features), atol=5e-5, rtol=0)
+    assert winograd.suits(conv)
+    assert "kernels" in vars(fast)  # it did not leave the work to `conv`
 
 
 def test_training_leaves_deepgazes_backbone_frozen():

@@ -93,6 +93,8 @@ def test_every_model_overfits_one_batch(name, opposites):
         if (reached := fit(model, batch, truths)) > 0.8:
             break
     assert reached > 0.8
+    # Several processes would wait for ever for the gradient of a tensor that is never used.
+    assert all(each.grad is not None for each in model.network.parameters() if each.requires_grad)
 
 
 def test_a_tiny_cdnn_beats_the_mean_map_on_the_test_videos(cli):

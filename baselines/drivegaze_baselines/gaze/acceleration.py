@@ -11,6 +11,7 @@ import torch
 from torch import nn
 from torch.nn.utils import fuse_conv_bn_eval
 
+from drivegaze_baselines.gaze import winograd
 from drivegaze_baselines.gaze.networks.base import GazeNetwork
 
 Network = TypeVar("Network", bound=GazeNetwork)
@@ -29,6 +30,9 @@ def accelerated(network: Network) -> Network:
                 # Activations take the layout of the kernels that produce them.
                 layout = torch.channels_last if isinstance(module, nn.Conv2d) else torch.channels_last_3d
                 module.weight.data = module.weight.to(memory_format=layout)
+        for name, module in list(copy.named_modules()):
+            if winograd.suits(module):
+                copy.set_submodule(name, winograd.Winograd(module))
     copy.is_accelerated = True
     return copy.eval().requires_grad_(False)
 

@@ -15,6 +15,25 @@ CELL = 16  # input pixels per side of a map cell
 Memory = tuple[Tensor, Tensor]  # the LSTM's hidden and cell states
 
 
+class _ResponseNorm(nn.LocalResponseNorm):
+    def __init__(self) -> None:
+        super().__init__(5, alpha=1e-4, beta=0.75, k=1)
+
+    def faster(self) -> nn.Module:
+        return _BandedResponseNorm()
+
+
+class _BandedResponseNorm(nn.Module):
+    """The sums over neighbouring channels as one matrix product, and the power as two square roots."""
+
+    def forward(self, features: Tensor) -> Tensor:
+        channels = features.shape[1]
+        band = features.new_full((channels, channels), 1e-4 / 5, dtype=torch.float32).triu(-2).tril(2)
+        with torch.autocast(features.device.type, enabled=False):  # the squares would overflow float16
+            inverse_root = (features.movedim(1, -1).float().square() @ band).add_(1).rsqrt_().movedim(-1, 1)
+        return inverse_root.sqrt().mul_(inverse_root).mul_(features)
+
+
 def _caffe_alexnet() -> nn.Sequential:
     """Grouped and locally normalised, unlike torchvision's."""
 
@@ -22,7 +41,7 @@ def _caffe_alexnet() -> nn.Sequential:
         return [nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, groups=groups), nn.ReLU(inplace=True)]
 
     def normalise_and_pool() -> list[nn.Module]:
-        return [nn.LocalResponseNorm(5, alpha=1e-4, beta=0.75, k=1), nn.MaxPool2d(3, stride=2)]
+        return [_ResponseNorm(), nn.MaxPool2d(3, stride=2)]
 
     return nn.Sequential(
         nn.ZeroPad2d((3, 4, 3, 4)),
