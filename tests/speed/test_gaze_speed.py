@@ -15,6 +15,7 @@ torch = pytest.importorskip("torch")
 from gaze.footage import VIDEO, Footage, clips_of, plain_map, write_video  # noqa: E402
 
 import drivegaze  # noqa: E402
+from drivegaze.cores import usable_cores  # noqa: E402
 from drivegaze.datasets.demo.dataset import BLUR, OBSERVERS  # noqa: E402
 from drivegaze.datasets.fixations import Blur, FixationTruth  # noqa: E402
 from drivegaze_baselines.gaze.devices import cpu_has_bfloat16  # noqa: E402
@@ -60,6 +61,7 @@ def footage(unpacked, tmp_path_factory):
 
 
 def plain_seconds(name, options, footage, unpacked, frames):
+    assert torch.get_num_threads() == usable_cores()
     model = open_model(name, "seeded", **options)
     if name == "bddanet":  # its authors carry the memory along, and so read each frame once
         model.card = model.card.model_copy(update={"frames": 1})

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace as with_changes
 from importlib.metadata import version
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 import torch
@@ -68,8 +69,9 @@ def train(
     options = dict(options or {})
     changes = {key: options.pop(key) for key in Recipe.model_fields if key in options} | changes
     recipe = _recipe(name, ({"every": 1} if subset else {}) | changes)
-    if faults := mismatches([Entrant(None, CARDS[name])], training):  # type: ignore[arg-type]
-        raise InputError(*faults)
+    for split in filter(None, (training, validation)):
+        if faults := mismatches([Entrant(None, CARDS[name])], split):  # type: ignore[arg-type]
+            raise InputError(*faults)
     if weights and backbones:
         raise InputError("--weights sets the backbone too. Give either that or --backbone.")
     if clashing := options.keys() & {"name", "weights", "device", "precision", "seed"}:
@@ -156,6 +158,7 @@ def _check_output(output: Path, replace: bool) -> None:
             f"{output}: exists already. Pass --replace to overwrite it, or choose another --output."
         )
     output.parent.mkdir(parents=True, exist_ok=True)
+    TemporaryFile(dir=output.parent).close()  # fail now, not after the first epoch
 
 
 def _described(examples: Examples) -> dict[str, Any]:
