@@ -29,10 +29,12 @@ for verb in (
     reporting.history,
     entries.submit,
     entries.check,
-    *auditing.VERBS,
-    *labelling.VERBS,
+    auditing.audit,
+    labelling.label,
+    labelling.frames,
+    auditing.convert_maad,
 ):
-    app.command(verb.__name__.rstrip("_"))(verb)
+    app.command(verb.__name__.rstrip("_").replace("_", "-"))(verb)
 
 
 def _show_version(wanted: bool) -> None:

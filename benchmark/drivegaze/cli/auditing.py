@@ -1,6 +1,5 @@
 """The verbs that look after a download: audit and convert-maad."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -94,7 +93,3 @@ def convert_maad(
     )
     written = maad_file.convert_maad(source, output)
     note(f"Wrote {written}. Score it with --dataset maad --root {written.parent}")
-
-
-convert_maad.__name__ = "convert-maad"  # a verb is registered under its function's name
-VERBS: tuple[Callable[..., None], ...] = (audit, convert_maad)

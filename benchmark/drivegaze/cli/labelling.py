@@ -1,7 +1,6 @@
 """The verbs that write tables for the user's own files: label and frames."""
 
 import json
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -101,6 +100,3 @@ def _emit(table: "pd.DataFrame", output: Path | None, as_json: bool) -> None:
         emit(json.dumps(table.to_dict("records"), indent=2) + "\n", output)
     else:
         emit(csv_text(table), output)
-
-
-VERBS: tuple[Callable[..., None], ...] = (label, frames)

@@ -27,4 +27,6 @@ MAAD = DatasetEntry(
 )
 DADA = DatasetEntry("DADA-2000: in-lab gaze on accidents", f"{_READERS}.dada:Dada", "--root")
 W3DA = DatasetEntry("W3DA: key frames with maps and explanations", f"{_READERS}.w3da:W3da", "--root")
-FOLDER = DatasetEntry("Your own maps, in a folder", "drivegaze.datasets.folder:Folder", "--root or --truth")
+FOLDER = DatasetEntry(
+    "Your own maps, fixations, texts and labels", "drivegaze.datasets.folder:Folder", "--root or --truth"
+)

@@ -82,8 +82,9 @@ def _command(entrant: Entrant, benchmark: Benchmark) -> str:
         words += [flag, str(value)] * (value != default)
     for flag, options in (("--option", entrant.options), ("--data-option", dataset.options)):
         words += [word for key, value in options.items() for word in (flag, f"{key}={_public(key, value)}")]
-    subset = dataset.subset_rule if dataset.subset_rule.startswith("--") else ""
-    return f"{shlex.join(words)} {subset}".strip()
+    for flag, value in re.findall(r"(--videos|--every|--limit) (.+?)(?= --|$)", dataset.subset_rule):
+        words += [flag, value]
+    return shlex.join(words)
 
 
 def _commit() -> str | None:
