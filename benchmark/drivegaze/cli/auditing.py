@@ -42,7 +42,7 @@ def audit(
     output: o.Output = None,
     as_json: o.Json = False,
 ) -> None:
-    """Show a dataset's make-up and faults, from its annotations alone or with its download."""
+    """Show a dataset's make-up and faults. Its annotations are enough; its download shows more."""
     from drivegaze import audit as auditing
     from drivegaze.audit.figure import check_figure_path
     from drivegaze.audit.splits import open_beside

@@ -41,7 +41,7 @@ def submit(
     workers: o.Workers = None,
     as_json: o.Json = False,
 ) -> None:
-    """Add an entry: check and score it, store its card and record, and rebuild the leaderboard."""
+    """Add an entry to the leaderboard. It is checked and scored, and its card and record are stored."""
     if template:
         from drivegaze.submissions.card import TEMPLATE
 
@@ -97,7 +97,7 @@ def check(
     workers: o.Workers = None,
     as_json: o.Json = False,
 ) -> None:
-    """Verify every card and record, and that the leaderboard is current. Exits with 1 if not."""
+    """Verify the cards, records and leaderboard. Exits with 1 if any is unsound or out of date."""
     from drivegaze.submissions.checking import confirm
 
     if predictions is None and (dataset or truth):

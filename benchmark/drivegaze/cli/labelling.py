@@ -49,7 +49,7 @@ def label(
     output: Output = None,
     as_json: o.Json = False,
 ) -> None:
-    """Label each frame's action from the vehicle's speed, as a labels table for your own dataset."""
+    """Label actions from the vehicle's speed. The output is a labels table for your own dataset."""
     from drivegaze.strata import labelling
 
     if output and output.resolve() in map(Path.resolve, telemetry):
@@ -84,7 +84,7 @@ def frames(
     output: Output = None,
     as_json: o.Json = False,
 ) -> None:
-    """List the frames that a benchmark expects predictions for, with their questions if it has any."""
+    """List the frames that a benchmark expects. Their questions come too, if it has any."""
     from drivegaze.running.files import expected_frames
 
     opened = o.chosen_dataset(dataset, truth, root, annotations, split, data_options, videos, every, limit)

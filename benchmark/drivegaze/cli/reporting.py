@@ -91,7 +91,7 @@ def table(
 def leaderboard(
     results: o.Results = o.RESULTS, submissions: o.Submissions = None, as_json: o.Json = False
 ) -> None:
-    """Rebuild LEADERBOARD.md, and each benchmark's page, from the stored results."""
+    """Rebuild LEADERBOARD.md and each benchmark's page."""
     index = drivegaze.write_leaderboard(results, submissions)
     if as_json:
         print_json({"path": str(index)})
@@ -116,7 +116,7 @@ def compare(
     output: o.Output = None,
     as_json: o.Json = False,
 ) -> None:
-    """Test whether NEW is worse than OLD, overall or in any stratum. Exits with 1 if it is."""
+    """Test whether NEW is worse than OLD. Exits with 1 if it is, overall or in any stratum."""
     from drivegaze.reports import changes
 
     chosen = format_of(format_, output)
@@ -173,7 +173,7 @@ def history(
     output: o.Output = None,
     as_json: o.Json = False,
 ) -> None:
-    """Show a model's versions in order, as a table and a plot, marking where each regression came in."""
+    """Show a model's versions in order. A table and a plot mark where each regression came in."""
     from drivegaze.reports.changes import history_table
     from drivegaze.reports.figures import history_plot
 

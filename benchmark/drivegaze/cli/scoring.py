@@ -19,7 +19,7 @@ _DEMO_MODELS = ("uniform", "center", "mean-map", "task-prior", "constant-text", 
 
 
 def demo(results: o.Results = o.RESULTS, workers: o.Workers = None, as_json: o.Json = False) -> None:
-    """Score the priors on built-in synthetic drives, offline, and print their leaderboard."""
+    """Score the priors on synthetic drives. It works offline, and prints their leaderboard."""
     scored = drivegaze.evaluate_all(_DEMO_MODELS, "demo", results=results, workers=workers)
     drivegaze.write_leaderboard(results)
     if as_json:
@@ -115,7 +115,7 @@ def score(
     workers: o.Workers = None,
     as_json: o.Json = False,
 ) -> None:
-    """Score saved predictions: maps as <video>/<frame>.png or .npy, and texts by id."""
+    """Score saved predictions. Maps are <video>/<frame>.png or .npy, and texts join by id."""
     opened = o.chosen_dataset(dataset, truth, root, annotations, split, data_options, videos, every, limit)
     storing = {
         "results": results,

@@ -33,7 +33,7 @@ class Streams:
 
 
 def _swap(state: Any, generator: np.random.BitGenerator) -> tuple[Any, np.random.BitGenerator]:
-    previous = random.getstate(), np.random.get_bit_generator()
+    previous = random.getstate(), np.random.get_bit_generator()  # type: ignore[attr-defined]
     random.setstate(state)
-    np.random.set_bit_generator(generator)
+    np.random.set_bit_generator(generator)  # type: ignore[attr-defined]
     return previous
