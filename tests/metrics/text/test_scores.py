@@ -124,7 +124,7 @@ def test_scores_follow_their_items_in_any_order():
 def test_the_number_of_threads_changes_nothing(monkeypatch):
     pairs, results = driving_pairs(800, seed=5), []
     for cores in (1, 5):
-        monkeypatch.setattr(scoring, "_usable_cores", lambda cores=cores: cores)
+        monkeypatch.setattr(scoring, "usable_cores", lambda cores=cores: cores)
         results.append(score_texts(*pairs).statistics)
     assert results[0].equals(results[1])
 
