@@ -23,17 +23,19 @@ for verb in (
     listing.list_,
     scoring.run,
     scoring.score,
+    training.train,
     reporting.table,
     reporting.leaderboard,
     reporting.compare,
     reporting.history,
     entries.submit,
     entries.check,
-    *auditing.VERBS,
-    *labelling.VERBS,
-    training.train,
+    auditing.audit,
+    labelling.label,
+    labelling.frames,
+    auditing.convert_maad,
 ):
-    app.command(verb.__name__.rstrip("_"))(verb)
+    app.command(verb.__name__.rstrip("_").replace("_", "-"))(verb)
 
 
 def _show_version(wanted: bool) -> None:

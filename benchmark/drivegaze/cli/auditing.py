@@ -1,6 +1,5 @@
 """The verbs that look after a download: audit and convert-maad."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -43,7 +42,7 @@ def audit(
     output: o.Output = None,
     as_json: o.Json = False,
 ) -> None:
-    """Show a dataset's make-up and faults, from its annotations alone or with its download."""
+    """Show a dataset's make-up and faults. Its annotations are enough; its download shows more."""
     from drivegaze import audit as auditing
     from drivegaze.audit.figure import check_figure_path
     from drivegaze.audit.splits import open_beside
@@ -94,7 +93,3 @@ def convert_maad(
     )
     written = maad_file.convert_maad(source, output)
     note(f"Wrote {written}. Score it with --dataset maad --root {written.parent}")
-
-
-convert_maad.__name__ = "convert-maad"  # a verb is registered under its function's name
-VERBS: tuple[Callable[..., None], ...] = (audit, convert_maad)

@@ -1,7 +1,6 @@
 """The verbs that write tables for the user's own files: label and frames."""
 
 import json
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -50,7 +49,7 @@ def label(
     output: Output = None,
     as_json: o.Json = False,
 ) -> None:
-    """Label each frame's action from the vehicle's speed, as a labels table for your own dataset."""
+    """Label actions from the vehicle's speed. The output is a labels table for your own dataset."""
     from drivegaze.strata import labelling
 
     if output and output.resolve() in map(Path.resolve, telemetry):
@@ -85,7 +84,7 @@ def frames(
     output: Output = None,
     as_json: o.Json = False,
 ) -> None:
-    """List the frames that a benchmark expects predictions for, with their questions if it has any."""
+    """List the frames that a benchmark expects. Their questions come too, if it has any."""
     from drivegaze.running.files import expected_frames
 
     opened = o.chosen_dataset(dataset, truth, root, annotations, split, data_options, videos, every, limit)
@@ -101,6 +100,3 @@ def _emit(table: "pd.DataFrame", output: Path | None, as_json: bool) -> None:
         emit(json.dumps(table.to_dict("records"), indent=2) + "\n", output)
     else:
         emit(csv_text(table), output)
-
-
-VERBS: tuple[Callable[..., None], ...] = (label, frames)
