@@ -11,6 +11,7 @@ from drivegaze_baselines.gaze.networks.layers import Frozen, blur, gaussian_kern
 
 RGB_MEAN = (123.68, 116.79, 103.939)  # 116.79 is the authors' figure; VGG's is 116.779
 CELL = 16  # input pixels per side of a map cell
+_CACHED_VALUES = 1 << 16  # few enough to stay in a CPU's cache from one step to the next
 
 Memory = tuple[Tensor, Tensor]  # the LSTM's hidden and cell states
 
@@ -24,21 +25,46 @@ class _ResponseNorm(nn.LocalResponseNorm):
 
 
 class _BandedResponseNorm(nn.Module):
-    """The sums over neighbouring channels as one matrix product, and the power as two square roots."""
+    """In place, with the sums over channels as a matrix product and the power as two square roots."""
 
     def forward(self, features: Tensor) -> Tensor:
         channels = features.shape[1]
         band = features.new_full((channels, channels), 1e-4 / 5, dtype=torch.float32).triu(-2).tril(2)
+        pixels = features.movedim(1, -1).float().contiguous()
+        rows = pixels.view(-1, channels)
         with torch.autocast(features.device.type, enabled=False):  # the squares would overflow float16
-            inverse_root = (features.movedim(1, -1).float().square() @ band).add_(1).rsqrt_().movedim(-1, 1)
-        return inverse_root.sqrt().mul_(inverse_root).mul_(features)
+            for part in rows.split(_CACHED_VALUES // channels if rows.is_cpu else len(rows)):
+                inverse_root = ((part * part) @ band).add_(1).rsqrt_()
+                part.mul_(inverse_root).mul_(inverse_root.sqrt_())
+        return pixels.movedim(-1, 1)
+
+
+class _Conv(nn.Conv2d):
+    def faster(self) -> nn.Module:
+        return _GroupByGroup(self) if self.groups > 1 and self.kernel_size == (3, 3) else self
+
+
+class _GroupByGroup(nn.Module):
+    """A grouped 3x3 convolution as ordinary ones, which have a quicker algorithm."""
+
+    def __init__(self, grouped: nn.Conv2d) -> None:
+        super().__init__()
+        self.convs = nn.ModuleList()
+        for weight, bias in zip(*(each.chunk(grouped.groups) for each in grouped.parameters()), strict=True):
+            conv = nn.Conv2d(weight.shape[1], len(weight), 3, padding=1)
+            conv.load_state_dict({"weight": weight, "bias": bias})
+            self.convs.append(conv)
+
+    def forward(self, features: Tensor) -> Tensor:
+        groups = features.chunk(len(self.convs), dim=1)
+        return torch.cat([conv(group) for conv, group in zip(self.convs, groups, strict=True)], dim=1)
 
 
 def _caffe_alexnet() -> nn.Sequential:
     """Grouped and locally normalised, unlike torchvision's."""
 
     def conv(inputs: int, outputs: int, kernel: int, groups: int) -> list[nn.Module]:
-        return [nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, groups=groups), nn.ReLU(inplace=True)]
+        return [_Conv(inputs, outputs, kernel, padding=kernel // 2, groups=groups), nn.ReLU(inplace=True)]
 
     def normalise_and_pool() -> list[nn.Module]:
         return [_ResponseNorm(), nn.MaxPool2d(3, stride=2)]
