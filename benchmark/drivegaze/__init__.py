@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from drivegaze.registry import ModelEntry as ModelEntry
     from drivegaze.registry import load_model as load_model
     from drivegaze.registry import open_dataset as open_dataset
+    from drivegaze.registry import train as train
     from drivegaze.reports.choosing import make_table as make_table
     from drivegaze.reports.leaderboard import write_leaderboard as write_leaderboard
     from drivegaze.results.comparison import Comparison as Comparison
@@ -52,6 +53,7 @@ _HOMES = {
     "score_map": "metrics.maps",
     "score_texts": "metrics.text",
     "submit": "submissions.submitting",
+    "train": "registry",
     "write_leaderboard": "reports.leaderboard",
 }
 __all__ = list(_HOMES)

@@ -7,6 +7,7 @@ import pkgutil
 import sys
 import traceback
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import EntryPoint, entry_points
@@ -49,7 +50,7 @@ class ModelEntry:
                 raise
             raise InputError(
                 f"{self.card.name} needs the package {error.name}, which is not installed. "
-                f"Run: pip install 'drivegaze[{self.extra}]'"
+                f"In your clone of drivegaze, run: pip install '.[{self.extra}]'"
             ) from error
 
 
@@ -129,6 +130,15 @@ def load_model(name: str, **options: Any) -> "Predictor":
     except (Exception, SystemExit) as error:
         raise InputError(f"The model '{name}' could not be loaded: {describe(error)}") from error
     return FunctionPredictor(model, default_name) if _is_function(model, name) else model
+
+
+def listed_card(name: str) -> ModelCard | None:
+    """The card of a registered model, if it can be had without building the model."""
+    points = {known.casefold(): point for known, point in registered("models").items()}
+    with suppress(Exception):  # `load_model` reports an unknown name or a broken plug-in
+        if isinstance(entry := points[name.strip().casefold()].load(), ModelEntry):
+            return entry.card
+    return None
 
 
 def train(name: str, dataset: "Dataset | str", output: str | Path, **settings: Any) -> dict[str, Any]:

@@ -76,7 +76,7 @@ def test_without_torch_the_models_are_listed_and_say_what_to_install(tmp_path):
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, cwd=tmp_path)
     assert "A small U-Net" in done.stdout
     assert done.returncode == 2
-    assert done.stderr.endswith("pip install 'drivegaze[models]'\n")
+    assert done.stderr.endswith("pip install '.[models]'\n")
 
 
 @pytest.mark.parametrize("name", [name for name in MODELS if name not in ON_DEMO])

@@ -10,6 +10,7 @@ import drivegaze
 from drivegaze import InputError, ModelCard, Prediction
 from drivegaze.datasets.demo.dataset import Demo
 from drivegaze.datasets.means import reference_of
+from drivegaze.running import entering
 
 FIVE_LINES = """\
 import numpy as np
@@ -249,6 +250,13 @@ def test_a_model_says_before_any_work_what_the_dataset_lacks(annotations):
 
     with pytest.raises(InputError, match="needs the input video, which lbw-gaze lacks"):
         drivegaze.evaluate(Seeing(), drivegaze.open_dataset("lbw-gaze", annotations=annotations))
+
+
+def test_a_registered_model_is_refused_before_it_is_built(cli, monkeypatch):
+    monkeypatch.setattr(entering, "load_model", None)
+    Path("truth").mkdir()
+    np.save("truth/0.npy", np.eye(4))
+    assert "deepgaze2e needs the input video" in cli("run DeepGaze2E --truth truth").err
 
 
 def test_records_hold_no_secret_and_no_path(cli, tmp_path):

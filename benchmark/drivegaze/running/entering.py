@@ -11,7 +11,7 @@ from drivegaze.datasets.base import Dataset
 from drivegaze.digests import digest, stamp
 from drivegaze.errors import InputError, choose, listing
 from drivegaze.media.arrays import VALUES
-from drivegaze.registry import as_predictor, describe, load_model, registered
+from drivegaze.registry import as_predictor, describe, listed_card, load_model, registered
 from drivegaze.running.dependencies import Dependencies
 from drivegaze.running.entrant import Entrant
 from drivegaze.running.files import PredictionFiles
@@ -39,6 +39,9 @@ def enter(
         predictor = PredictionFiles(model, dataset, shift)
         identity, reference = predictor.identity() if predictor.maps else None, model.resolve().name
     elif isinstance(model, str):
+        # Before its weights are downloaded or loaded.
+        if (listed := listed_card(model)) and (faults := _lacking_inputs(listed, dataset)):
+            raise InputError(*faults)
         with Streams(seed).drawn_from(), dependencies.watching():
             predictor = load_model(model, **options)
         dependencies.add_loaded_modules()
@@ -87,21 +90,24 @@ def mismatches(entrants: Sequence[Entrant], dataset: Dataset) -> list[str]:
         if names.count(name) > 1
     ]
     for entrant in entrants:
-        card = entrant.card
-        if not entrant.is_files:
-            if lacking := [name for name in card.inputs if name not in dataset.inputs]:
-                offered = listing(sorted(dataset.inputs)) or "none"
-                faults.append(
-                    f"{card.name} needs the input {listing(lacking)}, which {dataset.name} lacks. "
-                    f"Its inputs are: {offered}."
-                )
-            elif card.frames > 1 and not dataset.has_clips:
-                faults.append(
-                    f"{card.name} reads clips of {card.frames} frames, but the frames of {dataset.name} "
-                    "are far apart or unrelated."
-                )
+        faults += _lacking_inputs(entrant.card, dataset) * (not entrant.is_files)
         faults += useless_outputs(entrant, dataset)
     return faults
+
+
+def _lacking_inputs(card: ModelCard, dataset: Dataset) -> list[str]:
+    if lacking := [name for name in card.inputs if name not in dataset.inputs]:
+        offered = listing(sorted(dataset.inputs)) or "none"
+        return [
+            f"{card.name} needs the input {listing(lacking)}, which {dataset.name} lacks. "
+            f"Its inputs are: {offered}."
+        ]
+    if card.frames > 1 and not dataset.has_clips:
+        return [
+            f"{card.name} reads clips of {card.frames} frames, but the frames of {dataset.name} are far "
+            "apart or unrelated."
+        ]
+    return []
 
 
 def useless_outputs(entrant: Entrant, dataset: Dataset) -> list[str]:

@@ -26,7 +26,7 @@ code = ""                 # the same
 licence = ""              # of the code and weights, such as "MIT"
 regime = ""               # full, few-shot, in-context or zero-shot
 training_data = []        # all of it, such as ["bdda/train", "dreyeve/all", "ImageNet"]
-inputs = []               # any of video, telemetry, task, route, question
+inputs = []               # any of video, flow, segmentation, telemetry, task, route, question
 parameters = 0
 
 # Where others can get your prediction files: one block per dataset. Not needed if you submit a model.
