@@ -14,18 +14,28 @@ class Timed(NamedTuple):
     out: str
 
 
+# The process reports its own peak. What wait4 reports would include the memory of pytest, which forked it.
+REPORTING = """
+import sys
+from drivegaze.cli import main
+try:
+    main()
+finally:
+    print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0], file=sys.stderr)
+"""
+
+
 def timed(*arguments, **environment):
     """Run `drivegaze` in a new, empty folder."""
+    command = [sys.executable, "-c", REPORTING, *map(str, arguments)]
     with tempfile.TemporaryDirectory() as folder:
         start = time.perf_counter()
-        command = [sys.executable, "-m", "drivegaze", *map(str, arguments)]
-        with subprocess.Popen(
-            command, cwd=folder, env=os.environ | environment, stdout=subprocess.PIPE, text=True
-        ) as process:
-            out = process.stdout.read()
-            _, status, usage = os.wait4(process.pid, 0)
-        assert status == 0
-        return Timed(time.perf_counter() - start, usage.ru_maxrss / 1024, out)
+        done = subprocess.run(
+            command, cwd=folder, env=os.environ | environment, capture_output=True, text=True
+        )
+        seconds = time.perf_counter() - start
+    assert done.returncode == 0, done.stderr
+    return Timed(seconds, int(done.stderr.split()[-1]) / 1024, done.stdout)
 
 
 def best(benchmark, rounds, *arguments, **environment):

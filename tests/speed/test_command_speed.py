@@ -18,8 +18,10 @@ from drivegaze.results.store import Store
 MOVING = """\
 import numpy as np
 y, x = np.mgrid[:108, :192]
-MAPS = [np.exp(-((x - 95.5 - 20 * np.sin(i)) / 24) ** 2 / 2 - ((y - 53.5 - 8 * np.cos(i)) / 13.5) ** 2 / 2)
-for i in range(101)] def predict(clip):
+def blob(column, row):
+    return np.exp(-((x - column) / 24) ** 2 / 2 - ((y - row) / 13.5) ** 2 / 2)
+MAPS = [blob(95.5 + 20 * np.sin(i), 53.5 + 8 * np.cos(i)) for i in range(101)]
+def predict(clip):
     return MAPS[clip.frame % 101]
 """
 

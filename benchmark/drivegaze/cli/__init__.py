@@ -1,5 +1,7 @@
 """The `drivegaze` command. A verb calls one public function; only this package prints or exits."""
 
+import atexit
+import gc
 import os
 import sys
 from typing import Annotated
@@ -57,6 +59,9 @@ def _root(
 
 def main(arguments: list[str] | None = None) -> None:
     """Exits with 0 if all is well, 1 for a regression or a failed check, and 2 for bad input."""
+    # Nearly all objects come from imports and live to the end. Walking them often is wasted time.
+    gc.set_threshold(10_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="replace")  # type: ignore[union-attr]
     try:
