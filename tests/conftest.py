@@ -10,6 +10,10 @@ import pytest
 
 from drivegaze.cli import main
 
+if "PYTEST_XDIST_WORKER" in os.environ:
+    # Each worker has a core. With more threads than cores, torch's spin while they wait and all but stall.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 
 @pytest.fixture(scope="session", autouse=True)
 def cache(tmp_path_factory):
