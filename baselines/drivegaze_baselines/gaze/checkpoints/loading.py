@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 from safetensors.torch import save_file
@@ -31,6 +31,7 @@ INERT = re.compile(
 class Header(BaseModel, extra="forbid"):
     """What our own checkpoints say about themselves."""
 
+    format: Literal[1]
     network: str
     options: dict[str, int | list[int]]
     notes: dict[str, Any]
@@ -110,7 +111,12 @@ def save_network(
     """Write a safetensors file for `load_network`. `notes` is any JSON, such as what it was trained on."""
     if network.is_accelerated:
         raise ValueError("An accelerated network cannot be saved. Save the network that it was made from.")
-    header = {"network": network.name, "options": dict(network.options), "notes": dict(notes or {})}
+    header = {
+        "format": 1,
+        "network": network.name,
+        "options": dict(network.options),
+        "notes": dict(notes or {}),
+    }
     tensors = {key: tensor.cpu().contiguous() for key, tensor in network.state_dict().items()}
     if network.template is not None:
         tensors[TEMPLATE_KEY] = network.template.contiguous()
