@@ -142,6 +142,12 @@ def test_a_model_may_give_a_map_and_a_text_and_its_files_score_the_same(demo, tm
         drivegaze.evaluate(moving, demo, save=tmp_path / "kept")
 
 
+def test_a_fixed_map_is_saved_for_every_frame(demo, tmp_path):
+    ran = drivegaze.evaluate("center", demo, save=tmp_path / "kept")
+    assert len(list((tmp_path / "kept").rglob("*.npy"))) == len(demo.frames)
+    assert drivegaze.evaluate(tmp_path / "kept", demo).overall == pytest.approx(ran.overall, abs=1e-9)
+
+
 def test_a_stratums_texts_are_pooled_and_weighed_by_the_whole_split(demo):
     def describe(clip):
         return (

@@ -81,6 +81,7 @@ class Entrant:
                         stretches
                         and output is stretches[-1].maps
                         and row - 1 not in self.texts
+                        and not self.keeper
                         and stretches[-1].stop == row
                     ):
                         stretches[-1].stop += 1
