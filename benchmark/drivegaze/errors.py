@@ -35,3 +35,8 @@ def listing(items: Sequence[object], most: int = 20) -> str:
 def counted(number: int, noun: str) -> str:
     """'1 frame', '1,200 frames'."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def printable(text: str) -> str:
+    """Without the control characters that a terminal would obey."""
+    return "".join(character if character.isprintable() or character == "\n" else "?" for character in text)

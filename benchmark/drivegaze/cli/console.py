@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from drivegaze import progress
-from drivegaze.errors import choose, counted
+from drivegaze.errors import choose, counted, printable
 
 if TYPE_CHECKING:
     from drivegaze.reports.table import Table
@@ -20,10 +20,7 @@ _WIDTH_OF_A_FILE = 120
 
 
 def note(text: str) -> None:
-    print(
-        "".join(character if character.isprintable() or character == "\n" else "?" for character in text),
-        file=sys.stderr,
-    )
+    print(printable(text), file=sys.stderr)
 
 
 def complain(faults: Sequence[str]) -> None:

@@ -8,15 +8,11 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.table import Table as RichTable
 from rich.text import Text
 
+from drivegaze.errors import printable
 from drivegaze.reports.table import Cell, Column, Row, Table
 
 _GAP = 2
 _WIDEST_TEXT = 48  # longer text wraps
-
-
-def plain(text: str) -> str:
-    """Without the control characters that a terminal would obey."""
-    return "".join(character if character.isprintable() or character == "\n" else "?" for character in text)
 
 
 class Fitted:
@@ -26,14 +22,14 @@ class Fitted:
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         for section in self.table.sections:
             if section.title:
-                yield Text(plain(section.title), "bold underline")
+                yield Text(printable(section.title), "bold underline")
             for number, block in enumerate(self._blocks(section.rows, options.max_width)):
                 yield self._draw(section.rows, block, is_first=not number)
                 yield Text()
-            yield from (Text(plain(note), "dim") for note in section.notes)
+            yield from (Text(printable(note), "dim") for note in section.notes)
             if section.notes and section is not self.table.sections[-1]:
                 yield Text()
-        yield from (Text(plain(note), "dim") for note in self.table.notes)
+        yield from (Text(printable(note), "dim") for note in self.table.notes)
 
     def _blocks(self, rows: list[Row], room: int) -> Iterator[list[Column]]:
         def width(column: Column) -> int:
@@ -59,7 +55,7 @@ class Fitted:
             yield from (columns[start : start + fitting] for start in range(0, len(columns), fitting))
 
     def _draw(self, rows: list[Row], block: list[Column], is_first: bool) -> RichTable:
-        title = Text(plain(block[0].group), "bold") if block and block[0].group else None
+        title = Text(printable(block[0].group), "bold") if block and block[0].group else None
         drawn = RichTable(
             box=box.SIMPLE_HEAD,
             show_edge=False,
@@ -72,7 +68,7 @@ class Fitted:
         for column in columns:
             numeric = self.table.is_numeric(column)
             drawn.add_column(
-                Text(plain(column.label)),
+                Text(printable(column.label)),
                 justify="right" if numeric else "left",
                 no_wrap=numeric,
                 overflow="fold",
@@ -80,7 +76,7 @@ class Fitted:
         shown = [row for row in rows if is_first or any(row.cells.get(column) for column in block)]
         for group, members in groupby(shown, lambda row: row.group):
             if group:
-                drawn.add_row(*[""] * (len(self.table.keys) - 1), Text(plain(group), "italic"))
+                drawn.add_row(*[""] * (len(self.table.keys) - 1), Text(printable(group), "italic"))
             for row in members:
                 drawn.add_row(*(_cell(row, column) for column in columns))
         return drawn
@@ -91,4 +87,4 @@ def _cell(row: Row, column: Column) -> Text:
     if isinstance(cell, Cell):
         text = Text.assemble((cell.text, "bold green" if cell.best else ""), cell.suffix)
         return text.append(f"\n{cell.interval_text}", "dim") if cell.interval else text
-    return Text(plain(cell or ("" if row.is_count or cell == "" else "-")), "dim" if row.is_count else "")
+    return Text(printable(cell or ("" if row.is_count or cell == "" else "-")), "dim" if row.is_count else "")
