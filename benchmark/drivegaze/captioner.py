@@ -1,0 +1,24 @@
+"""The contract of a model that answers any question about pictures."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Protocol, runtime_checkable
+
+import numpy as np
+
+from drivegaze.cards import ModelCard
+
+
+class Question(NamedTuple):
+    pictures: Sequence[np.ndarray]  # each (height, width, 3) RGB bytes
+    text: str
+
+
+@runtime_checkable
+class Captioner(Protocol):
+    """What `curate` drafts with, and what follows the plus in `mlnet+llava`."""
+
+    card: ModelCard
+    batch_size: int
+
+    def answer(self, questions: Sequence[Question]) -> Iterator[str]:
+        """Yield the answers in order, so that those before a failure can be kept."""
