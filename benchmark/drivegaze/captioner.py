@@ -6,6 +6,8 @@ from typing import NamedTuple, Protocol, runtime_checkable
 import numpy as np
 
 from drivegaze.cards import ModelCard
+from drivegaze.errors import InputError
+from drivegaze.predictor import Clip
 
 
 class Question(NamedTuple):
@@ -22,3 +24,11 @@ class Captioner(Protocol):
 
     def answer(self, questions: Sequence[Question]) -> Iterator[str]:
         """Yield the answers in order, so that those before a failure can be kept."""
+
+
+def question_of(clip: Clip) -> str:
+    """Empty where the dataset has no questions."""
+    try:
+        return clip.question
+    except InputError:
+        return ""

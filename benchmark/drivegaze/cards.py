@@ -1,8 +1,11 @@
 """Facts about a model, readable without importing it."""
 
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+
+from drivegaze.errors import InputError, choose
 
 Layer = Literal["video", "flow", "segmentation"]  # the inputs that are a picture per frame
 Input = Literal[Layer, "telemetry", "task", "route", "question"]
@@ -36,6 +39,18 @@ class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, allow_inf_nan=False)
 
 
+Settings = TypeVar("Settings", bound=Strict)
+
+
+def changed(usual: Settings, changes: Mapping[str, Any], kind: str) -> Settings:
+    """`usual` with the user's changes, whose names may be in any letter case. `kind` says what one is."""
+    spelled = {choose(key, type(usual).model_fields, f"{kind}:"): value for key, value in changes.items()}
+    try:
+        return usual.model_validate(usual.model_dump() | spelled)
+    except ValidationError as error:
+        raise InputError(*(f"The {kind} {fault}." for fault in explain(error))) from error
+
+
 class ModelCard(Strict):
     """What a model reads and gives, and where it comes from.
 
@@ -46,6 +61,7 @@ class ModelCard(Strict):
         outputs: What every prediction holds. If empty, the first prediction decides.
         values: How to read its maps.
         training_data: Dataset names, each optionally with a split: "bdda" or "bdda/train".
+        backbone: The pretrained model that it is built on, where there is a choice.
         needs: What must be installed or downloaded to run it.
         untrained: Its weights are random, so its results never enter a leaderboard of real ones.
     """
@@ -59,6 +75,7 @@ class ModelCard(Strict):
     values: Values = "density"
     regime: Regime = "undeclared"
     training_data: tuple[str, ...] = ()
+    backbone: str = ""
     citation: str = ""
     needs: str = ""
     untrained: bool = False

@@ -43,15 +43,7 @@ class ModelEntry:
 
     def resolve(self, reference: str) -> Callable[..., Any]:
         """Import the factory or the trainer."""
-        try:
-            return partial(pkgutil.resolve_name(reference), *self.arguments)
-        except ModuleNotFoundError as error:
-            if not self.extra:
-                raise
-            raise InputError(
-                f"{self.card.name} needs the package {error.name}, which is not installed. "
-                f"In your clone of drivegaze, run: pip install '.[{self.extra}]'"
-            ) from error
+        return partial(imported(reference, self.card.name, self.extra), *self.arguments)
 
 
 @dataclass(frozen=True)
@@ -61,6 +53,19 @@ class DatasetEntry:
     summary: str
     factory: str
     needs: str = ""
+
+
+def imported(reference: str, user: str, extra: str) -> Any:
+    """The object "module:name", for a `user` whose imports the `extra` of drivegaze installs."""
+    try:
+        return pkgutil.resolve_name(reference)
+    except ModuleNotFoundError as error:
+        if not extra:
+            raise
+        raise InputError(
+            f"{user} needs the package {error.name}, which is not installed. "
+            f"In your clone of drivegaze, run: pip install '.[{extra}]'"
+        ) from error
 
 
 def registered(kind: str) -> dict[str, EntryPoint]:
@@ -105,14 +110,23 @@ def open_dataset(
     return dataset
 
 
+def open_named_or_folder(source: str | Path, split: str) -> "Dataset":
+    """A dataset that needs no paths, by its name; or else a folder of the user's."""
+    if str(source).casefold() in registered("datasets"):
+        return open_dataset(str(source), split=split)
+    return open_dataset("folder", root=source, split=split)
+
+
 def load_model(name: str, **options: Any) -> "Predictor":
     """Build a registered model, or the user's own from `file.py:name` or `module:name`.
 
     The name may be that of a function of a clip, of a predictor, or of a predictor's class, which
-    is called with `options`.
+    is called with `options`. `GAZE+CAPTIONER` is a pair of such models.
     """
     from drivegaze.predictor import FunctionPredictor
 
+    if halves := _halves(name):
+        return _load_pair(*halves, options)
     try:
         target, default_name = _find_model(name)
         if isinstance(target, ModelEntry):
@@ -133,7 +147,8 @@ def load_model(name: str, **options: Any) -> "Predictor":
 
 
 def listed_card(name: str) -> ModelCard | None:
-    """The card of a registered model, if it can be had without building the model."""
+    """The card of a registered model, or of a pair's gaze model, if it can be had without building it."""
+    name = (_halves(name) or [name])[0]
     points = {known.casefold(): point for known, point in registered("models").items()}
     with suppress(Exception):  # `load_model` reports an unknown name or a broken plug-in
         if isinstance(entry := points[name.strip().casefold()].load(), ModelEntry):
@@ -174,6 +189,29 @@ def describe(error: BaseException) -> str:
     ]
     place = f" ({own[-1].filename}, line {own[-1].lineno})" if own else ""
     return f"{type(error).__name__}: {error}{place}"
+
+
+def _halves(name: str) -> tuple[str, str] | None:
+    """Of a pair. A plus may also be part of a registered name, or of the path of one model's file."""
+    if "+" not in name or name.casefold() in map(str.casefold, registered("models")):
+        return None
+    if (
+        name.count(":") == 1
+        and Path(name.partition(":")[0]).expanduser().is_file()
+        and name.rfind("+") < name.find(":")
+    ):
+        return None
+    gaze, _, captioner = name.rpartition("+")
+    return gaze.strip(), captioner.strip()
+
+
+def _load_pair(gaze: str, captioner: str, options: Mapping[str, Any]) -> "Predictor":
+    from drivegaze.pairs import Pair, shared_out
+
+    for_gaze, for_captioner = shared_out(options)
+    if "device" in options and (card := listed_card(gaze)) and card.regime != "prior":
+        for_gaze.setdefault("device", options["device"])
+    return Pair(load_model(gaze, **for_gaze), load_model(captioner, **for_captioner))  # type: ignore[arg-type]
 
 
 def _is_function(model: Any, name: str) -> bool:

@@ -18,7 +18,7 @@ import drivegaze  # noqa: E402
 from drivegaze.cores import usable_cores  # noqa: E402
 from drivegaze.datasets.demo.dataset import BLUR, OBSERVERS  # noqa: E402
 from drivegaze.datasets.fixations import Blur, FixationTruth  # noqa: E402
-from drivegaze_baselines.gaze.devices import cpu_has_bfloat16  # noqa: E402
+from drivegaze_baselines.devices import cpu_has_bfloat16  # noqa: E402
 from drivegaze_baselines.gaze.models.opening import open_model  # noqa: E402
 
 FULL_HD = (1080, 1920)

@@ -11,7 +11,7 @@ from scipy.ndimage import gaussian_filter
 from torch.utils.data import default_collate
 
 import drivegaze
-from drivegaze_baselines.gaze.devices import Placement
+from drivegaze_baselines.devices import Placement
 from drivegaze_baselines.gaze.models.opening import MODELS, open_model
 from drivegaze_baselines.gaze.networks.layers import Frozen
 from drivegaze_baselines.training.loop import Loop
@@ -89,7 +89,7 @@ def test_every_model_overfits_one_batch(name, opposites):
     assert fit(model, batch, truths) < 0.5
     for _ in range(MOST_STEPS // 5):
         for _ in range(5):
-            loop.step(batch)
+            loop.step([batch])
         if (reached := fit(model, batch, truths)) > 0.8:
             break
     assert reached > 0.8

@@ -19,9 +19,9 @@ from drivegaze.registry import train
 from drivegaze_baselines.gaze.checkpoints import load_with_notes
 from drivegaze_baselines.gaze.models.opening import open_model
 from drivegaze_baselines.gaze.networks.layers import imagenet_scaled
+from drivegaze_baselines.gaze.pretrained import start_from
 from drivegaze_baselines.training.examples import Examples
 from drivegaze_baselines.training.loop import Loop
-from drivegaze_baselines.training.pretrained import start_from
 
 BRIEFLY = "--dataset demo --device cpu --limit 16 --epochs 1 --batch-size 4 --option validation_frames=4"
 COMMAND = [sys.executable, "-m", "drivegaze"]

@@ -16,7 +16,7 @@ def _entry(name: str, summary: str, citation: str, **facts: object) -> ModelEntr
     return ModelEntry(
         CARDS[name],
         "drivegaze_baselines.gaze.predictor:GazePredictor",
-        "drivegaze_baselines.training.job:train",
+        "drivegaze_baselines.gaze.training:train",
         arguments=(name,),
         extra="models",
     )

@@ -18,8 +18,8 @@ from torch import Tensor
 
 from drivegaze import Clip
 from drivegaze.errors import InputError
+from drivegaze_baselines.devices import Placement, cpu_cores, threads_of
 from drivegaze_baselines.gaze.acceleration import accelerated
-from drivegaze_baselines.gaze.devices import Placement, cpu_cores, threads_of
 from drivegaze_baselines.gaze.models.opening import RELEASED, open_model
 from drivegaze_baselines.gaze.networks.base import Size
 

@@ -9,9 +9,9 @@ import numpy as np
 from torch.utils.data import default_collate
 
 from drivegaze.digests import digest
-from drivegaze_baselines.gaze.models.base import Example
-from drivegaze_baselines.gaze.models.recipe import Recipe
 from drivegaze_baselines.training.examples import Examples
+from drivegaze_baselines.training.recipe import Recipe
+from drivegaze_baselines.training.trainable import Example
 
 _READ_AHEAD = 2  # batches
 
@@ -25,6 +25,12 @@ def shuffled(examples: Examples, recipe: Recipe, seed: int) -> np.ndarray:
     random = np.random.default_rng(seed)
     if recipe.clips_per_epoch == "videos":
         return random.permutation([random.integers(span.start, span.stop) for span in examples.spans])
+    if recipe.mix and "source" in examples.dataset.axes:
+        sources = examples.dataset.frames["source"].iloc[examples.rows].astype(str)
+        if sources.isin(recipe.mix).all():
+            weights = (sources.map(recipe.mix) / sources.map(sources.value_counts())).to_numpy()
+            count = len(examples) if recipe.clips_per_epoch == "all" else recipe.clips_per_epoch
+            return random.choice(len(examples), count, p=weights / weights.sum())
     order = random.permutation(len(examples))
     return order if recipe.clips_per_epoch == "all" else np.resize(order, recipe.clips_per_epoch)
 

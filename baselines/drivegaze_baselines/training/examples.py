@@ -21,8 +21,9 @@ from drivegaze.errors import InputError
 from drivegaze.files import cached
 from drivegaze.progress import track
 from drivegaze.running.clips import DeclaredInputs, VideoInputs
-from drivegaze_baselines.gaze.devices import cpu_cores, threads_of
-from drivegaze_baselines.gaze.models.base import Example, GazeModel
+from drivegaze_baselines.devices import cpu_cores, threads_of
+from drivegaze_baselines.training.answers import what_and_why
+from drivegaze_baselines.training.trainable import Example, Trainable
 
 _REVISION = 1  # raise it whenever a model's pictures or targets change
 _OPEN_VIDEOS = 64
@@ -32,11 +33,12 @@ class Examples:
     """The frames of `dataset` whose truth is not blank.
 
     Attributes:
+        rows: Each example's row of the dataset's frames.
         spans: The positions of each video's examples.
         identity: Changes whenever the examples do.
     """
 
-    def __init__(self, model: GazeModel, dataset: Dataset) -> None:
+    def __init__(self, model: Trainable, dataset: Dataset) -> None:
         self.model, self.dataset = model, dataset
         self._archives: list[Path] = []
         frames: list[np.ndarray] = []
@@ -53,7 +55,17 @@ class Examples:
         if not len(self):
             raise InputError(f"Every chosen map of {dataset.name}/{dataset.split} is blank. Choose others.")
         self.spans = [span for span in map(range, self._bounds, self._bounds[1:]) if span]
-        self.identity = digest(*(path.name for path in self._archives))
+        self.rows = np.concatenate(
+            [
+                dataset.spans[video].start + dataset.numbers(video).searchsorted(numbers)
+                for video, numbers in zip(dataset.videos, frames, strict=True)
+            ]
+        )
+        self._texts = []
+        if "text" in model.card.outputs:
+            questions = dataset.frames.get("question", [""] * len(dataset.frames))
+            self._texts = list(zip(questions, dataset.references(), strict=True))
+        self.identity = digest(*(path.name for path in self._archives), *self._texts)
         self._opened = lru_cache(_OPEN_VIDEOS)(self._open)
 
     def __len__(self) -> int:
@@ -64,7 +76,13 @@ class Examples:
         window = self.model.window(clip)
         pictures = {each.frame: self._picture(archive, each) for each in window if each}
         in_order = [pictures[each.frame] if each else None for each in window]
-        return self.model.example(window, in_order, _read(archive, f"target/{clip.frame}").float(), random)
+        target = _read(archive, f"target/{clip.frame}").float()
+        example = self.model.example(window, in_order, target, random)
+        if self._texts:
+            question, answers = self._texts[self.rows[position]]
+            example.inputs.append(question)
+            example.targets.extend(what_and_why(random.choice(answers) if random else answers[0]))
+        return example
 
     def colours(self, position: int) -> Tensor:
         """The resized frame of one example."""
@@ -90,7 +108,7 @@ class Examples:
         dataset, model = self.dataset, self.model
         key = digest(
             _REVISION,
-            (type(model).__name__, model.size, model.card.frames),
+            (type(model).__name__, model.size, model.map_size, model.card.frames),
             (dataset.name, dataset.split, dataset.variant, video, dataset.source_digest(video)),
             dataset.numbers(video).tobytes(),
             [stamp(file) for file in dataset.pictures(video).files],

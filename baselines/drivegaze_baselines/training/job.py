@@ -1,41 +1,59 @@
 """From a request to a checkpoint: check it, prepare the data, run the loop, and record what was done."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace as with_changes
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from accelerate import Accelerator
-from pydantic import ValidationError
 
-from drivegaze import Dataset
-from drivegaze.cards import explain
+from drivegaze import Dataset, ModelCard
+from drivegaze.cards import changed
 from drivegaze.digests import digest
-from drivegaze.errors import InputError, choose
+from drivegaze.errors import InputError
 from drivegaze.running.entering import mismatches
 from drivegaze.running.entrant import Entrant
 from drivegaze.running.provenance import published_options
-from drivegaze_baselines.gaze.checkpoints import save_network
-from drivegaze_baselines.gaze.devices import Placement
-from drivegaze_baselines.gaze.entries import CARDS
-from drivegaze_baselines.gaze.models.base import GazeModel
-from drivegaze_baselines.gaze.models.opening import MODELS, open_model
-from drivegaze_baselines.gaze.models.recipe import Recipe
+from drivegaze_baselines.devices import Placement
 from drivegaze_baselines.training import selection
 from drivegaze_baselines.training.batches import seed_of
 from drivegaze_baselines.training.examples import Examples
 from drivegaze_baselines.training.loop import Loop
-from drivegaze_baselines.training.pretrained import start_from
+from drivegaze_baselines.training.recipe import Recipe
+from drivegaze_baselines.training.shots import drawn
 from drivegaze_baselines.training.state import Progress, state_path
+from drivegaze_baselines.training.trainable import Trainable
 
+FEW_SHOTS = 1_000  # a training split of at most this many frames is a few-shot set
 _TEMPLATE_PICTURES = 500
 
 
+class Start(NamedTuple):
+    """What a model is to start from, and learn on."""
+
+    weights: str | Path | None
+    backbones: Sequence[str]
+    options: Mapping[str, Any]
+    placement: Placement
+    training: Dataset
+    validation: Dataset
+
+
+class Family(NamedTuple):
+    """Some models that are opened alike, by name. `precision` is their default on a GPU."""
+
+    cards: Mapping[str, ModelCard]
+    kinds: Mapping[str, type[Trainable]]
+    open: Callable[[str, Start], Trainable]
+    precision: str = "float32"
+
+
 def train(
+    family: Family,
     name: str,
     training: Dataset,
     output: Path,
@@ -43,12 +61,14 @@ def train(
     *,
     validation: Dataset | None = None,
     subset: str | Path | None = None,
+    shots: int | None = None,
+    by: str | None = None,
     weights: str | Path | None = None,
     backbones: Sequence[str] = (),
     options: Mapping[str, Any] | None = None,
     seed: int = 0,
     device: str | None = None,
-    precision: str = "float32",
+    precision: str | None = None,
     save_every: float = 300,
     replace: bool = False,
     **changes: Any,
@@ -58,8 +78,9 @@ def train(
     Args:
         validation: By default, a tenth of `training` is held out.
         subset: A file that lists the frames to train on. The result is declared few-shot.
+        shots, by: Or draw this many frames by `seed`, evenly over the strata of the axis `by`.
         weights: A checkpoint to start from, or "released" for the authors'.
-        backbones: Files or Hub repositories of classifiers to start from.
+        backbones: Files or Hub repositories of classifiers to start from, or a language model's backbone.
         options: The model's, such as `size` and `width`, and any field of its `Recipe`.
         save_every: The seconds between saves of the state that a killed run goes on from.
         changes: Fields of the `Recipe`, such as `epochs`.
@@ -68,15 +89,17 @@ def train(
     """
     options = dict(options or {})
     changes = {key: options.pop(key) for key in Recipe.model_fields if key in options} | changes
-    recipe = _recipe(name, ({"every": 1} if subset else {}) | changes)
+    recipe = changed(
+        family.kinds[name].recipe, ({"every": 1} if subset or shots else {}) | changes, "training setting"
+    )
     for split in filter(None, (training, validation)):
-        if faults := mismatches([Entrant(None, CARDS[name])], split):  # type: ignore[arg-type]
+        if faults := mismatches([Entrant(None, family.cards[name])], split):  # type: ignore[arg-type]
             raise InputError(*faults)
-    if weights and backbones:
-        raise InputError("--weights sets the backbone too. Give either that or --backbone.")
+    if by and shots is None:
+        raise InputError("--by shares out the frames that --shots draws. Give --shots too.")
     if clashing := options.keys() & {"name", "weights", "device", "precision", "seed"}:
         raise InputError(f"'{min(clashing)}' is not an option of the model: it has a flag of its own.")
-    placement = Placement.chosen(device, precision)
+    placement = Placement.chosen(device, precision, on_gpu=family.precision)
     accelerator = Accelerator(cpu=placement.device.type == "cpu", device_placement=False)
     if accelerator.num_processes > 1 and placement.device.type != "cpu":
         placement = with_changes(placement, device=accelerator.device)
@@ -89,23 +112,22 @@ def train(
         training.subset(every=recipe.every),
         selection.thinned(validation, recipe.validation_frames),
     )
+    if shots is not None:
+        training = drawn(training, shots, by, seed)
     torch.manual_seed(seed_of(seed))
-    model = open_model(name, weights, **options)
-    if not weights:
-        start_from(model, backbones)
-    seen = dict.fromkeys([*model.card.training_data, f"{training.name}/{training.split}"])
+    model = family.open(name, Start(weights, backbones, options, placement, training, validation))
+    origin = getattr(training, "origin", ()) or [f"{training.name}/{training.split}"]
+    seen = dict.fromkeys([*model.card.training_data, *origin])
     model.card = model.card.model_copy(update={"training_data": tuple(seen)})
     examples, checks = Examples(model, training), Examples(model, validation)
-    if model.network.template is None:
-        positions = selection.evenly_spaced(len(examples), _TEMPLATE_PICTURES)
-        model.network.template = model.learn_template(training, map(examples.colours, positions))
+    model.prepare(training, map(examples.colours, selection.evenly_spaced(len(examples), _TEMPLATE_PICTURES)))
 
     start = (
         {"weights": weights} if weights else {f"backbone {n}": each for n, each in enumerate(backbones, 1)}
     )
     facts = {
         "size": model.size,
-        "regime": "few-shot" if subset else "full",
+        "regime": "few-shot" if subset or shots or len(training.whole.frames) <= FEW_SHOTS else "full",
         "training_data": model.card.training_data,
         "training": _described(examples),
         "validation": _described(checks),
@@ -133,21 +155,13 @@ def train(
         _plan(model, recipe, facts, digest(examples.identity, checks.identity)),
         state,
         save_every,
-        lambda progress: save_network(model.network, output, notes(progress)),
+        lambda progress: model.save(output, notes(progress)),
     )
     accelerator.end_training()
     if not accelerator.is_main_process:
         return {}
     state.unlink()
     return {"model": name, "path": str(output)} | notes(progress)
-
-
-def _recipe(name: str, changes: Mapping[str, Any]) -> Recipe:
-    spelled = {choose(key, Recipe.model_fields, "training setting"): value for key, value in changes.items()}
-    try:
-        return Recipe.model_validate(MODELS[name].recipe.model_dump() | spelled)
-    except ValidationError as error:
-        raise InputError(*(f"The training setting {fault}." for fault in explain(error))) from error
 
 
 def _check_output(output: Path, replace: bool) -> None:
@@ -174,8 +188,9 @@ def _described(examples: Examples) -> dict[str, Any]:
     }
 
 
-def _plan(model: GazeModel, recipe: Recipe, facts: Mapping[str, Any], data: str) -> dict[str, Any]:
+def _plan(model: Trainable, recipe: Recipe, facts: Mapping[str, Any], data: str) -> dict[str, Any]:
     """What must not change between a run and its resumption, as it comes back from JSON."""
     plan = {key: facts[key] for key in ("size", "start", "seed", "precision")}
-    plan |= {"model": model.card.name, "options": dict(model.network.options), "data": data}
-    return json.loads(json.dumps(plan | recipe.model_dump(exclude={"epochs", "patience"})))
+    plan |= {"model": model.card.name, "options": dict(model.options), "data": data}
+    free = {"patience"} if recipe.fade else {"epochs", "patience"}
+    return json.loads(json.dumps(plan | recipe.model_dump(exclude=free)))

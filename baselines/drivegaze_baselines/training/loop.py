@@ -2,8 +2,9 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -14,29 +15,23 @@ from torch import Tensor, nn
 
 from drivegaze.errors import InputError
 from drivegaze.progress import log, track
-from drivegaze_baselines.gaze.devices import Placement, cpu_cores, threads_of
-from drivegaze_baselines.gaze.models.base import Example, GazeModel
-from drivegaze_baselines.gaze.models.recipe import Recipe
+from drivegaze_baselines.devices import Placement, cpu_cores, threads_of
 from drivegaze_baselines.training.batches import in_batches, loaded, seed_of, share_of, shuffled
 from drivegaze_baselines.training.examples import Examples
+from drivegaze_baselines.training.recipe import Recipe
 from drivegaze_baselines.training.state import Epoch, Progress, restore_state, save_state
+from drivegaze_baselines.training.trainable import Example, Trainable
 
 
 class Objective(nn.Module):
     """A batch's loss. It is a module, since gradients are shared only among calls of a module's `forward`."""
 
-    def __init__(self, model: GazeModel, placement: Placement) -> None:
+    def __init__(self, model: Trainable, placement: Placement) -> None:
         super().__init__()
         self.model, self.placement, self.network = model, placement, model.network.to(placement.device)
 
-    def forward(self, inputs: list[Tensor], targets: list[Tensor]) -> Tensor:
-        device = self.placement.device
-        with self.placement.autocast():
-            outputs = self.model.outputs(*(each.to(device) for each in inputs))
-        if not all(maps.isfinite().all() for maps in outputs):  # which some losses would abort on
-            return torch.stack([maps.sum() for maps in outputs]).sum() * math.nan
-        pairs = zip(outputs, targets, strict=True)
-        return torch.stack([self.model.loss(maps.float(), truth.to(device)) for maps, truth in pairs]).sum()
+    def forward(self, batch: Example) -> Tensor:
+        return self.model.batch_loss(batch, self.placement)
 
 
 class Loop:
@@ -44,7 +39,7 @@ class Loop:
 
     def __init__(
         self,
-        model: GazeModel,
+        model: Trainable,
         recipe: Recipe,
         seed: int,
         placement: Placement,
@@ -53,13 +48,7 @@ class Loop:
         self.model, self.recipe, self.seed, self.accelerator = model, recipe, seed, accelerator
         self.objective = Objective(model, placement)
         self.shared_objective = accelerator.prepare(self.objective)
-        trainable = [tensor for tensor in model.network.parameters() if tensor.requires_grad]
-        rates: dict[str, Any] = {"lr": recipe.learning_rate, "weight_decay": recipe.weight_decay}
-        self.optimizer = (
-            torch.optim.Adam(trainable, fused=True, **rates)
-            if recipe.optimizer == "adam"
-            else torch.optim.SGD(trainable, momentum=0.9, nesterov=True, **rates)
-        )
+        self.optimizer = _optimizer(model, recipe)
         self.scaler = torch.GradScaler(placement.device.type, enabled=placement.dtype == torch.float16)
         self._readers = threads_of(max(cpu_cores() // accelerator.num_processes, 1), 1)
 
@@ -92,14 +81,20 @@ class Loop:
             self._readers.shutdown(cancel_futures=True)
         return progress
 
-    def step(self, batch: Example) -> float:
-        """Learn from one batch, and return its loss before that, averaged over the processes."""
-        loss = self.shared_objective(*batch)
+    def step(self, batches: Sequence[Example]) -> float:
+        """Learn from some batches at once, and return their mean loss before that, over all processes."""
         self.optimizer.zero_grad()
-        self.scaler.scale(loss).backward()
+        total = torch.zeros((), device=self.objective.placement.device)
+        for batch in batches:
+            loss = self.shared_objective(batch) / len(batches)
+            self.scaler.scale(loss).backward()
+            total += loss.detach()
+        if self.recipe.clip:
+            self.scaler.unscale_(self.optimizer)
+            nn.utils.clip_grad_norm_(self.model.network.parameters(), self.recipe.clip)
         self.scaler.step(self.optimizer)
         self.scaler.update()
-        return self._finite(self.accelerator.reduce(loss.detach(), "sum").item()) / self._processes
+        return self._finite(self.accelerator.reduce(total, "sum").item()) / self._processes
 
     @property
     def _processes(self) -> int:
@@ -109,20 +104,21 @@ class Loop:
         progress, recipe, process = self.progress, self.recipe, self.accelerator.process_index
         seed = seed_of(self.seed, len(progress.epochs))
         batches = in_batches(shuffled(examples, recipe, seed), recipe.batch_size)
-        own = (share_of(batch, process, self._processes) for batch in batches[progress.batches :])
+        steps = math.ceil(len(batches) / recipe.accumulation)
+        left = batches[progress.batches * recipe.accumulation :]
+        own = loaded(
+            examples, (share_of(each, process, self._processes) for each in left), self._readers, seed
+        )
         title = f"Epoch {len(progress.epochs) + 1} of {recipe.epochs}"
         self.shared_objective.train()
-        with nullcontext(lambda steps: None) if process else track(title, len(batches)) as advance:
+        with nullcontext(lambda steps: None) if process else track(title, steps) as advance:
             advance(progress.batches)
-            for batch in loaded(examples, own, self._readers, seed):
-                torch.manual_seed(
-                    seed_of(self.seed, progress.steps, process)
-                )  # the same dropout after a kill
+            while together := list(islice(own, recipe.accumulation)):
+                torch.manual_seed(seed_of(self.seed, progress.steps, process))  # the same after a kill
+                rate = recipe.rate(progress.steps, steps * recipe.epochs, progress.drops)
                 for group in self.optimizer.param_groups:
-                    group["lr"] = (
-                        recipe.learning_rate / 10**progress.drops / (1 + recipe.decay * progress.steps)
-                    )
-                progress.loss += self.step(batch)
+                    group["lr"] = rate * group["share"]
+                progress.loss += self.step(together)
                 progress.steps += 1
                 progress.batches += 1
                 if time.monotonic() - self._saved_at >= self._save_every:
@@ -136,7 +132,7 @@ class Loop:
         self.shared_objective.eval()
         total = torch.zeros((), device=self.objective.placement.device)
         for batch in loaded(examples, batches, self._readers):
-            total += self.objective(*batch) * len(batch.targets[0])
+            total += self.objective(batch) * len(batch.targets[0])
         return self._finite(self.accelerator.reduce(total, "sum").item()) / len(examples)
 
     def _end_epoch(self, validation_loss: float, keep: Callable[[Progress], None]) -> None:
@@ -173,3 +169,22 @@ class Loop:
                 "and a lower --learning-rate or --precision float32."
             )
         return loss
+
+
+def _optimizer(model: Trainable, recipe: Recipe) -> torch.optim.Optimizer:
+    adapter = set(model.adapter_parameters())
+    alike: dict[tuple[float, float], list[nn.Parameter]] = {}
+    for tensor in model.network.parameters():
+        if tensor.requires_grad:
+            share = recipe.adapter_rate if tensor in adapter else 1
+            decay = 0 if recipe.optimizer == "adamw" and tensor.ndim < 2 else recipe.weight_decay
+            alike.setdefault((share, decay), []).append(tensor)
+    groups = [
+        {"params": tensors, "share": share, "lr": recipe.learning_rate * share, "weight_decay": decay}
+        for (share, decay), tensors in alike.items()
+    ]
+    if recipe.optimizer == "sgd":
+        return torch.optim.SGD(groups, momentum=0.9, nesterov=True)
+    if recipe.optimizer == "adamw":
+        return torch.optim.AdamW(groups, betas=(0.9, 0.95), fused=True)
+    return torch.optim.Adam(groups, fused=True)

@@ -24,7 +24,7 @@ class Progress(BaseModel):
     Attributes:
         plan: All that the run depends on, but for when it stops.
         batches, loss: How many steps of the unfinished epoch are done, and the sum of their losses.
-        drops: How often the learning rate has fallen tenfold.
+        drops: How often the learning rate has dropped.
         scaler: The state of float16's loss scaling.
     """
 

@@ -12,7 +12,7 @@ from drivegaze.errors import InputError
 
 
 def train(
-    model: Annotated[str, Argument(metavar="MODEL", help="A gaze model from `drivegaze list`.")],
+    model: Annotated[str, Argument(metavar="MODEL", help="A gaze or language model from `drivegaze list`.")],
     dataset: Annotated[str, Option("--dataset", "-d", metavar="NAME", help="See `drivegaze list`.")],
     output: Annotated[
         Path | None, Option("--output", "-o", help="The checkpoint. By default, MODEL-DATASET.safetensors.")
@@ -26,36 +26,49 @@ def train(
     subset: Annotated[
         Path | None, Option(help="Only the frames in this file, one video/frame to a line: few-shot.")
     ] = None,
+    shots: Annotated[
+        int | None, Option(metavar="N", help="Only n frames, drawn by --seed: few-shot.")
+    ] = None,
+    by: Annotated[
+        str | None, Option(metavar="AXIS", help="Draw them evenly over this axis's strata.")
+    ] = None,
+    validate_on: Annotated[
+        str | None,
+        Option(metavar="DATA", help="A folder of your own, or a dataset's name, in place of the val split."),
+    ] = None,
     weights: Annotated[
         str | None, Option(metavar="FILE", help="Start from this checkpoint, or from the 'released' one.")
     ] = None,
     backbones: Annotated[
         list[str] | None,
-        Option("--backbone", metavar="SOURCE", help="Start from a classifier, such as timm/vgg16.tv_in1k."),
+        Option("--backbone", metavar="SOURCE", help="A pretrained model to build on: a Hub id, or a path."),
     ] = None,
     options: o.ModelOptions = None,
     epochs: Annotated[int | None, Option(metavar="N", help="The most epochs.")] = None,
     patience: Annotated[int | None, Option(metavar="N", help="Stop after n epochs without gain.")] = None,
-    batch_size: Annotated[int | None, Option(metavar="N", help="Clips per step, over all devices.")] = None,
+    batch_size: Annotated[int | None, Option(metavar="N", help="Clips per batch, over all devices.")] = None,
     learning_rate: Annotated[float | None, Option(metavar="X", help="The first learning rate.")] = None,
     precision: Annotated[
-        str, Option(metavar="NAME", help="float32, or mixed with bfloat16 or float16.")
-    ] = "float32",
+        str | None, Option(metavar="NAME", help="float32, or mixed with bfloat16 or float16.")
+    ] = None,
     device: o.Device = None,
-    seed: Annotated[int, Option(metavar="N", help="Seeds the weights, the order and the dropout.")] = 0,
+    seed: Annotated[int, Option(metavar="N", help="Seeds the shots, weights, order and dropout.")] = 0,
     save_every: Annotated[
         float, Option(metavar="SECONDS", help="How much work a kill may cost. Each epoch's end is saved too.")
     ] = 300,
     replace: Annotated[bool, Option("--replace", help="Start afresh, overwriting the output.")] = False,
     as_json: o.Json = False,
 ) -> None:
-    """Train a gaze model, by default as its authors do. An interrupted run goes on where it stopped."""
+    """Train a model, by default as its authors do. An interrupted run goes on where it stopped."""
     training = o.chosen_dataset(dataset, None, root, annotations, "train", data_options, videos, 1, limit)
-    try:
-        validation = o.chosen_dataset(dataset, None, root, annotations, "val", data_options)
-    except InputError as error:
-        note(f"The validation split cannot be used: {error.faults[0]}")
-        validation = None
+    validation = None
+    if validate_on:
+        validation = registry.open_named_or_folder(validate_on, "val")
+    else:
+        try:
+            validation = o.chosen_dataset(dataset, None, root, annotations, "val", data_options)
+        except InputError as error:
+            note(f"The validation split cannot be used: {error.faults[0]}")
     recipe = {
         "every": every,
         "epochs": epochs,
@@ -66,9 +79,11 @@ def train(
     account = registry.train(
         model,
         training,
-        output or f"{model.lower()}-{training.name}.safetensors",
+        output or f"{model.lower()}-{training.name}{f'-{shots}-shots-seed-{seed}' * bool(shots)}.safetensors",
         validation=validation,
         subset=subset,
+        shots=shots,
+        by=by,
         weights=weights,
         backbones=backbones or (),
         options=o.pairs(options),

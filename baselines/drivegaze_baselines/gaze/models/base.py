@@ -3,34 +3,26 @@
 picture (once per frame) -> packed, encode (once per `span` frames) -> decode -> finished, or loss
 """
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+import math
+from abc import abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from random import Random
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from drivegaze import Clip, Dataset, ModelCard
-from drivegaze.cards import Layer
 from drivegaze.errors import InputError
+from drivegaze_baselines.devices import Placement
 from drivegaze_baselines.gaze import processing
-from drivegaze_baselines.gaze.models.recipe import Recipe
+from drivegaze_baselines.gaze.checkpoints import save_network
 from drivegaze_baselines.gaze.networks.base import ClipNetwork, GazeNetwork, Size
-
-Window = Sequence[Clip | None]  # the frames of a clip, oldest first; None stands for a frame of zeros
-
-
-class Example(NamedTuple):
-    """What the network is given for one frame, and what it should answer. A batch has the same form."""
-
-    inputs: list[Tensor]
-    targets: list[Tensor]
+from drivegaze_baselines.training.trainable import Example, Trainable, Window
 
 
-class GazeModel(ABC):
+class GazeModel(Trainable):
     """A network at an input size.
 
     Attributes:
@@ -39,12 +31,10 @@ class GazeModel(ABC):
         cell: Input pixels per side of a cell of the network's map.
     """
 
-    size: Size
+    network: GazeNetwork
     smallest: ClassVar[int] = 8
     multiple: ClassVar[int] = 8
     cell: ClassVar[int] = 1
-    layers: ClassVar[tuple[Layer, ...]] = ("video",)
-    recipe: ClassVar[Recipe]
 
     def __init__(self, network: GazeNetwork, card: ModelCard, size: object = None) -> None:
         self.network, self.card = network, card
@@ -64,15 +54,9 @@ class GazeModel(ABC):
     def map_size(self) -> Size:
         return self.size[0] // self.cell, self.size[1] // self.cell
 
-    def window(self, clip: Clip) -> Window:
-        return clip.history
-
-    def picture(self, layers: Sequence[np.ndarray]) -> Tensor:
-        """One frame's (height, width, channels) layers, as a (channels, *size) tensor."""
-        # Writable, or torch would warn. Left channels last, bytes take its quickest resizing.
-        tensors = [torch.from_numpy(np.require(layer, requirements="W")) for layer in layers]
-        resized = [self.resized(tensor[None].permute(0, 3, 1, 2))[0] for tensor in tensors]
-        return resized[0] if len(resized) == 1 else torch.cat(resized)
+    @property
+    def options(self) -> Mapping[str, Any]:
+        return self.network.options
 
     def resized(self, frames: Tensor) -> Tensor:
         return processing.resized(frames, self.size)
@@ -103,15 +87,9 @@ class GazeModel(ABC):
         """The authors' post-processing, given the sizes of the original frame and of its true map."""
         return maps
 
-    def target(self, truth: Tensor, fixations: np.ndarray, frame: Size) -> Tensor:
-        """A true map, with its (x, y) fixations, as the loss wants it."""
-        resized = processing.resized(truth[None, None], self.map_size, antialias=True)
-        return processing.peak_scaled(resized[0, 0])
-
     def example(
         self, window: Window, pictures: Sequence[Tensor | None], target: Tensor, random: Random | None
     ) -> Example:
-        """`random` is for augmentation, and None in validation."""
         assert pictures[-1] is not None
         context = self.context([clip for clip in window if clip], pictures[-1])
         return Example([self.packed(pictures), *context], [target])
@@ -123,11 +101,27 @@ class GazeModel(ABC):
     @abstractmethod
     def loss(self, maps: Tensor, targets: Tensor) -> Tensor: ...
 
+    def batch_loss(self, batch: Example, placement: Placement) -> Tensor:
+        device = placement.device
+        with placement.autocast():
+            outputs = self.outputs(*(each.to(device) for each in batch.inputs))
+        if not all(maps.isfinite().all() for maps in outputs):  # which some losses would abort on
+            return torch.stack([maps.sum() for maps in outputs]).sum() * math.nan
+        pairs = zip(outputs, batch.targets, strict=True)
+        return torch.stack([self.loss(maps.float(), truth.to(device)) for maps, truth in pairs]).sum()
+
+    def prepare(self, training: Dataset, pictures: Iterable[Tensor]) -> None:
+        if self.network.template is None:
+            self.network.template = self.learn_template(training, pictures)
+
+    def save(self, path: Path, notes: Mapping[str, Any]) -> None:
+        save_network(self.network, path, notes)
+
     def backbones(self) -> list[nn.Module]:
         """The parts that can start from a classifier's weights, under torchvision's keys."""
         return []
 
-    def adapt_backbones(self) -> None:  # noqa: B027 (most take ImageNet-scaled pictures)
+    def adapt_backbones(self) -> None:
         """Allow for inputs that are scaled unlike those of the classifier that was just loaded."""
 
     def read_template(self, path: Path | None) -> Tensor | None:

@@ -8,11 +8,12 @@ from drivegaze import Clip, ModelCard
 from drivegaze.errors import InputError
 from drivegaze_baselines.gaze import losses, processing
 from drivegaze_baselines.gaze.models import scout_inputs
-from drivegaze_baselines.gaze.models.base import GazeModel, Window
-from drivegaze_baselines.gaze.models.recipe import Recipe
+from drivegaze_baselines.gaze.models.base import GazeModel
 from drivegaze_baselines.gaze.networks import bddanet
 from drivegaze_baselines.gaze.networks.base import GazeNetwork, Size
 from drivegaze_baselines.gaze.networks.layers import imagenet_scaled
+from drivegaze_baselines.training.recipe import Recipe
+from drivegaze_baselines.training.trainable import Window
 
 # Kotseruba and Tsotsos give a model half a second. In a video as slow as LBW's, zeros fill the rest.
 SLOW_RATE, SLOW_FRAMES = 5, 3

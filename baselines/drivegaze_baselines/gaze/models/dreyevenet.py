@@ -11,11 +11,12 @@ from drivegaze import Clip, Dataset
 from drivegaze.errors import InputError
 from drivegaze.media.images import decode_picture
 from drivegaze_baselines.gaze import losses, processing
-from drivegaze_baselines.gaze.models.base import Example, GazeModel, Window
-from drivegaze_baselines.gaze.models.recipe import Recipe
+from drivegaze_baselines.gaze.models.base import GazeModel
 from drivegaze_baselines.gaze.networks.base import Size
 from drivegaze_baselines.gaze.networks.dreyevenet import BRANCH_CHANNELS, DReyeVENet
 from drivegaze_baselines.gaze.networks.layers import per_channel
+from drivegaze_baselines.training.recipe import Recipe
+from drivegaze_baselines.training.trainable import Example, Window
 
 CHANNELS = list(BRANCH_CHANNELS.values())
 CROPPED_FROM = 256 / 448  # of each side: the size of the frames that training crops are cut out of

@@ -13,12 +13,13 @@ from drivegaze.datasets.means import above_zero, mean_maps
 from drivegaze.errors import InputError
 from drivegaze.media.images import decode_map
 from drivegaze_baselines.gaze import losses, processing
-from drivegaze_baselines.gaze.models.base import Example, GazeModel, Window
-from drivegaze_baselines.gaze.models.recipe import Recipe
+from drivegaze_baselines.gaze.models.base import GazeModel
 from drivegaze_baselines.gaze.networks.backbones import Backbone
 from drivegaze_baselines.gaze.networks.base import Size
 from drivegaze_baselines.gaze.networks.layers import IMAGENET_DEVIATION, imagenet_scaled, per_channel
 from drivegaze_baselines.gaze.sources import CENTER_BIAS, fetch
+from drivegaze_baselines.training.recipe import Recipe
+from drivegaze_baselines.training.trainable import Example, Window
 
 
 class DeepGazeModel(GazeModel):

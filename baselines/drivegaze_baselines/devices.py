@@ -20,10 +20,13 @@ class Placement:
     dtype: torch.dtype
 
     @classmethod
-    def chosen(cls, device: str | None = None, precision: str = "float32") -> Self:
-        """With no `device`, the first there is of CUDA, MPS and the CPU."""
+    def chosen(cls, device: str | None = None, precision: str | None = None, on_gpu: str = "float32") -> Self:
+        """With no `device`, the first there is of CUDA, MPS and the CPU. `on_gpu` is the precision that
+        CUDA has by default; elsewhere it is float32.
+        """
         present = _devices()
         found = torch.device(choose(str(device or present[0]), present, "device"))
+        precision = precision or (on_gpu if found.type == "cuda" else "float32")
         dtype = PRECISIONS[choose(str(precision), PRECISIONS, "precision")]
         if found.type == "cpu" and dtype == torch.float16:
             others = listing([name for name in PRECISIONS if name != "float16"])

@@ -1,0 +1,1 @@
+"""Baselines that are built on a vision-language model."""

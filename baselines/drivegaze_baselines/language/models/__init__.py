@@ -1,0 +1,1 @@
+"""The models that are trained to give a map and a text."""

@@ -1,0 +1,97 @@
+"""Runs a trained language model over clips."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+import torch
+from pydantic import PositiveInt
+
+from drivegaze import Clip, Prediction
+from drivegaze.captioner import question_of
+from drivegaze.cards import Strict, changed
+from drivegaze.errors import InputError, choose
+from drivegaze_baselines.devices import Placement
+from drivegaze_baselines.language.backbone import Backbone
+from drivegaze_baselines.language.checkpoints import Checkpoint
+from drivegaze_baselines.language.entries import CARDS, loaded_card
+from drivegaze_baselines.language.models.base import LanguageModel
+from drivegaze_baselines.language.models.catalog import MODELS
+from drivegaze_baselines.language.sources import Source
+
+
+class Options(Strict):
+    """`backbone` is by default the checkpoint's. With `outputs` "map", no text is written."""
+
+    backbone: str | Path = ""
+    device: str | None = None
+    precision: str | None = None
+    batch_size: PositiveInt = 16
+    outputs: Literal["map", "both"] = "both"
+
+
+class TrainedPredictor:
+    """LLada, FSDAM or GazeXplain, from a checkpoint that `train` wrote.
+
+    The backbone loads on first use, when it is known whether its language model is needed.
+    """
+
+    stateless = True
+    takes_what_there_is = True
+
+    def __init__(self, key: str, /, weights: str | Path | None = None, **given: Any) -> None:
+        self._kind, subject = MODELS[key], f"option of {key}"
+        usual = self._kind.usual_switches
+        given = {
+            choose(name, [*Options.model_fields, *usual.at_run], f"{subject}:"): given[name] for name in given
+        }
+        at_run = {name: given.pop(name) for name in usual.at_run if name in given}
+        options = changed(Options(), given, subject)
+        if not weights:
+            raise InputError(
+                f"No weights of {key} are published. "
+                f"Train it with `drivegaze train {key} --dataset NAME`, and "
+                "pass the checkpoint as --weights."
+            )
+        self._checkpoint = checkpoint = Checkpoint(key, weights)
+        self._switches = switches = changed(usual, checkpoint.header.switches | at_run, subject)
+        placement = Placement.chosen(options.device, options.precision, on_gpu="bfloat16")
+        self._source = Source(
+            str(options.backbone or checkpoint.backbone), placement, switches.for_maps().uses_language
+        )
+        checkpoint.check(self._source)
+        self.device, self.batch_size, regime = placement.device, options.batch_size, checkpoint.origin.regime
+        self.card = loaded_card(
+            key,
+            checkpoint.header.backbone,
+            "" if regime == CARDS[key].regime else regime,
+            inputs=("video", "question") if checkpoint.header.follows_questions else ("video",),
+            outputs=("map", "text") if switches.writes and options.outputs == "both" else ("map",),
+            regime=regime,
+            training_data=checkpoint.origin.training_data,
+        )
+
+    def want(self, outputs: frozenset[str]) -> None:
+        if "text" not in outputs:
+            self.card = self.card.model_copy(update={"outputs": ("map",)})
+
+    @cached_property
+    def model(self) -> LanguageModel:
+        switches = self._switches if "text" in self.card.outputs else self._switches.for_maps()
+        backbone, header = Backbone(self._source, switches.uses_language), self._checkpoint.header
+        model = self._kind(backbone, self.card, switches, header.question, header.follows_questions)
+        self._checkpoint.fill(model.network)
+        model.merge_adapter()
+        return model
+
+    def predict(self, clips: Sequence[Clip]) -> Iterator[Prediction]:
+        model = self.model
+        for start in range(0, len(clips), self.batch_size):
+            batch = clips[start : start + self.batch_size]
+            frames = model.frames(
+                (model.picture([clip.image]) for clip in batch), list(map(question_of, batch))
+            )
+            with torch.no_grad(), model.backbone.placement.autocast():
+                maps, texts = model.predict(frames, "text" in self.card.outputs)
+            yield from map(Prediction, maps, texts or [None] * len(batch))

@@ -1,0 +1,138 @@
+"""Qwen-VL and LLaVA, asked as they are: zero-shot, or after some examples. An endpoint needs no torch."""
+
+import random
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+
+from drivegaze import Clip, Dataset
+from drivegaze.captioner import Question, question_of
+from drivegaze.cards import Strict, changed
+from drivegaze.errors import InputError, counted
+from drivegaze.registry import imported, open_named_or_folder
+from drivegaze.running.clips import VideoInputs
+from drivegaze_baselines.language.conversation import FOUR_SENTENCES, Chat, Turn
+from drivegaze_baselines.language.endpoint import EndpointChat
+from drivegaze_baselines.language.entries import CARDS, loaded_card
+from drivegaze_baselines.training.answers import what_and_why
+
+
+class Options(Strict):
+    """Those from `endpoint` on are for an endpoint only, and the three before it for a local model.
+
+    Attributes:
+        backbone: A Hub id or a folder; with an endpoint, the name that it serves the model under.
+        prompt: Asked in place of the dataset's question.
+        shots, examples: How many examples go first, and the folder or dataset to draw them from in place
+            of the training split.
+    """
+
+    backbone: str | Path
+    prompt: str = ""
+    shots: int = Field(default=0, ge=0, le=64)
+    examples: str | Path = ""
+    max_tokens: PositiveInt = 256
+    batch_size: PositiveInt = 16
+    device: str | None = None
+    precision: str | None = None
+    endpoint: str = ""
+    key_variable: str = "OPENAI_API_KEY"
+    concurrency: int = Field(default=8, ge=1, le=256)
+    timeout: PositiveFloat = 120
+    retries: NonNegativeInt = 6
+
+
+class Prompted:
+    """A predictor of texts, and a `Captioner`."""
+
+    stateless = True
+    takes_what_there_is = True
+
+    def __init__(self, key: str, options: Options) -> None:
+        self.options, self.chat = options, _chat(key, options)
+        self.batch_size, self.device, self.fingerprint = (
+            self.chat.batch_size,
+            self.chat.device,
+            self.chat.fingerprint,
+        )
+        self.card = loaded_card(
+            key,
+            self.chat.name,
+            f"{options.shots}-shot" * bool(options.shots),
+            inputs=("video",) if options.prompt else ("video", "question"),
+            regime="in-context" if options.shots else "zero-shot",
+        )
+        self._shown: set[str] = set()
+        if options.examples:
+            self._shown = self._show(open_named_or_folder(options.examples, "train"))
+
+    def predict(self, clips: Sequence[Clip]) -> Iterator[str]:
+        if shown := self._shown & {clip.video_id for clip in clips}:
+            raise InputError(
+                f"An example comes from the test video {min(shown)}. Give examples from other videos."
+            )
+        return self.answer(
+            [Question([clip.image], self.options.prompt or question_of(clip)) for clip in clips]
+        )
+
+    def answer(self, questions: Sequence[Question]) -> Iterator[str]:
+        return self.chat.replies(
+            [Turn("user", text or FOUR_SENTENCES, pictures) for pictures, text in questions]
+        )
+
+    def _show(self, examples: Dataset) -> set[str]:
+        """Open every conversation with some of these, drawn by the run's seed. Returns their videos."""
+        shots, place = self.options.shots, f"{examples.name}/{examples.split}"
+        if not ("text" in examples.gives and "video" in examples.inputs and len(examples.frames) >= shots):
+            raise InputError(
+                f"{place} does not have {counted(shots, 'frame')} with a picture and a text, to show as "
+                "examples. "
+                "Name a set that does, such as one from `drivegaze curate`, with --option examples=FOLDER."
+            )
+        rows = examples.frames.iloc[random.sample(range(len(examples.frames)), shots)]
+        turns: list[Turn[np.ndarray]] = []
+        for row in rows.to_dict("records"):
+            inputs = VideoInputs(examples, row["video"])
+            question = self.options.prompt or row.get("question") or FOUR_SENTENCES
+            turns.append(Turn("user", question, [inputs.image(row["frame"])]))
+            turns.append(Turn("assistant", "".join(what_and_why(row["references"][0]))))
+            inputs.close()
+        self.chat.begin_with(turns)
+        self.card = self.card.model_copy(
+            update={"training_data": getattr(examples, "origin", ()) or (place,)}
+        )
+        return set(rows["video"])
+
+
+class InContext(Prompted):
+    def fit(self, training: Dataset) -> None:
+        self._show(training)
+
+
+def open_prompted(key: str, /, **given: Any) -> Prompted:
+    options = changed(Options(backbone=CARDS[key].backbone), given, f"option of {key}")
+    if options.examples and not options.shots:
+        raise InputError(
+            "The option examples says where examples come from. Say how many too, as in shots=3."
+        )
+    return (InContext if options.shots and not options.examples else Prompted)(key, options)
+
+
+def _chat(key: str, options: Options) -> Chat:
+    if options.endpoint:
+        return EndpointChat(
+            options.endpoint,
+            str(options.backbone),
+            options.key_variable,
+            options.concurrency,
+            options.timeout,
+            options.retries,
+            options.max_tokens,
+        )
+    local = imported("drivegaze_baselines.language.local:LocalChat", key, "models")
+    return local(
+        str(options.backbone), options.device, options.precision, options.batch_size, options.max_tokens
+    )

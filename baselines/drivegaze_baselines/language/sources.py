@@ -1,0 +1,130 @@
+"""Finding a backbone's files, and checking it before any is downloaded or loaded."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import deepcopy
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import psutil
+import torch
+from huggingface_hub import snapshot_download
+from safetensors import safe_open
+from transformers import AutoConfig, AutoModelForImageTextToText
+from transformers.utils import logging
+
+from drivegaze.digests import digest, stamp
+from drivegaze.errors import InputError, listing
+from drivegaze.progress import log
+from drivegaze_baselines.devices import Placement
+from drivegaze_baselines.language.entries import backbone_name
+from drivegaze_baselines.language.families import FAMILIES
+
+_SMALL_FILES = ["*.json", "*.jinja", "*.txt", "*.model"]
+_SAMPLED = 4_096  # values of each tensor that go into the digest
+
+
+class Source:
+    """A Hub id or a folder. Without its `language` model, a backbone only sees.
+
+    Raises:
+        InputError: If it cannot be had, is of no known family, or will not fit where it is to run.
+    """
+
+    def __init__(self, given: str, placement: Placement, language: bool = True) -> None:
+        self.given, self.name, self.placement = given, backbone_name(given), placement
+        self.is_local = Path(given).expanduser().is_dir()
+        with self.reading():
+            self.folder = self._fetched(_SMALL_FILES)
+            self._config = AutoConfig.from_pretrained(self.folder, trust_remote_code=False)
+        if self._config.model_type not in FAMILIES:
+            raise InputError(
+                f"{given}: a model of the type '{self._config.model_type}'. "
+                "Choose a backbone of the Qwen2.5-VL, "
+                f"LLaVA, LLaVA-NeXT or SmolVLM family: {listing(list(FAMILIES))}."
+            )
+        self.config(language)
+        if not self.is_local and not any(self.folder.glob("*.safetensors")):
+            log.info("Downloading %s. The Hugging Face cache keeps it for later runs.", given)
+        with self.reading():
+            self.folder = self._fetched([*_SMALL_FILES, "*.safetensors"])
+        if not any(self.folder.glob("*.safetensors")):
+            raise InputError(f"{given}: has no weights in safetensors files. Pickled ones are never loaded.")
+
+    def config(self, language: bool) -> Any:
+        """The configuration to load, if there is room for it."""
+        config = deepcopy(self._config)
+        if not language:
+            config.text_config.num_hidden_layers = 0
+        with self.reading(), torch.device("meta"):
+            outline = AutoModelForImageTextToText.from_config(deepcopy(config))
+        device, dtype = self.placement.device, self.placement.dtype
+        needed, free = outline.num_parameters() * dtype.itemsize, free_memory(device)
+        if needed > free:
+            halved = ", --option precision=bfloat16" * (dtype == torch.float32)
+            raise InputError(
+                f"{self.given} needs {needed / 1e9:.1f} GB for its weights, and {device} has "
+                f"{free / 1e9:.1f} GB "
+                f"free. Try another --device{halved}, an endpoint, or a smaller backbone such as "
+                "HuggingFaceTB/SmolVLM-256M-Instruct."
+            )
+        return config
+
+    @cached_property
+    def digest(self) -> str:
+        """Of a sample of every tensor. It survives saving again in other shards, or in a wider type."""
+        samples = set()
+        with self.reading():
+            for path in self.folder.glob("*.safetensors"):
+                with safe_open(path, "pt") as file:
+                    for key in file.keys():  # noqa: SIM118 (it is no dictionary)
+                        tensor = file.get_slice(key)
+                        start = tensor[:8] if tensor.get_shape() else file.get_tensor(key)
+                        samples.add(digest(start.flatten()[:_SAMPLED].bfloat16().float().numpy().tobytes()))
+        return digest(*sorted(samples))[:16]
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes whenever any of its files does."""
+        return digest(*(stamp(file) for file in sorted(self.folder.iterdir()) if file.is_file()))
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        """Without the library's own bars and notices, and with its many kinds of error as one."""
+        verbosity, has_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+        logging.set_verbosity_error()
+        logging.disable_progress_bar()
+        try:
+            yield
+        except InputError:
+            raise
+        except Exception as error:
+            raise InputError(
+                f"{self.given}: cannot be loaded as a vision-language model ({_cause(error)}). Check that it "
+                "holds the model and its processor, as `save_pretrained` writes them."
+            ) from error
+        finally:
+            logging.set_verbosity(verbosity)
+            if has_bars:
+                logging.enable_progress_bar()
+
+    def _fetched(self, patterns: list[str]) -> Path:
+        if self.is_local:
+            return Path(self.given).expanduser()
+        try:
+            return Path(snapshot_download(self.given, allow_patterns=patterns))
+        except Exception as error:  # its errors come from several HTTP libraries
+            raise InputError(
+                f"{self.given}: no such folder, and it could not be downloaded from the Hugging Face Hub "
+                f"({_cause(error)}). Check the name, the connection, the free space and, for a gated model, "
+                "HF_TOKEN; or give a downloaded folder as the backbone."
+            ) from error
+
+
+def free_memory(device: torch.device) -> int:
+    return torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else psutil.virtual_memory().available
+
+
+def _cause(error: Exception) -> str:
+    return f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0][:200]}"
