@@ -55,7 +55,7 @@ def open_for_training(key: str, start: job.Start) -> LanguageModel:
         earlier.check(source)
     backbone = Backbone(source, switches.uses_language)
     if means.recompute:
-        backbone.decoder.gradient_checkpointing_enable({"use_reentrant": False})
+        backbone.decoder.activation_checkpointing_enable()
         backbone.decoder.train()  # or the layers would not recompute; these backbones have no dropout
     card = loaded_card(
         key,

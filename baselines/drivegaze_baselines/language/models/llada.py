@@ -1,8 +1,10 @@
 """LLada: the answer opens with a token, and the state before that token is decoded into a map."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import pairwise
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -72,11 +74,10 @@ class Llada(LanguageModel):
         validation_frames=500,
     )
 
-    @property
+    @cached_property
     def map_size(self) -> tuple[int, int]:
-        family = self.backbone.family
-        side = family.side // family.vision.patch_size // family.merged * 2 ** len(BLOCKS)
-        return side, side
+        grid = self.backbone.family.token_grid(self.see(np.zeros((*self.size, 3), np.uint8)))
+        return grid.shape[0] * 2 ** len(BLOCKS), grid.shape[1] * 2 ** len(BLOCKS)
 
     def build(self) -> None:
         model, tokenizer, width = self.backbone.model, self.backbone.tokenizer, self.backbone.width
