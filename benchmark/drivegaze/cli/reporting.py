@@ -1,13 +1,18 @@
 """The verbs that read the store: table, leaderboard, compare and history."""
 
+import json
+from collections.abc import Callable
+from functools import wraps
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
 import drivegaze
 from drivegaze.cli import options as o
 from drivegaze.cli.console import FAILED, emit, emit_table, format_of, note, print_json, show
+from drivegaze.errors import printable
 
 Gated = Annotated[
     list[str] | None,
@@ -91,17 +96,18 @@ def table(
 def leaderboard(
     results: o.Results = o.RESULTS, submissions: o.Submissions = None, as_json: o.Json = False
 ) -> None:
-    """Rebuild LEADERBOARD.md and each benchmark's page."""
+    """Rebuild LEADERBOARD.md, each benchmark's page, and index.html to explore them in a browser."""
+    from drivegaze.reports.leaderboard import EXPLORER
+
     index = drivegaze.write_leaderboard(results, submissions)
     if as_json:
-        print_json({"path": str(index)})
+        print_json({"path": str(index), "html": str(index.with_name(EXPLORER))})
     else:
         print(index)
+        note(f"To sort, filter and compare, open {index.with_name(EXPLORER)} in a browser.")
 
 
-def compare(
-    old: ResultName,
-    new: ResultName,
+def _gate_options(
     dataset: o.DatasetName = None,
     split: o.OnlySplit = None,
     protocol: o.OnlyProtocol = None,
@@ -112,38 +118,47 @@ def compare(
     min_absolute: MinAbsolute = 0.0,
     average: o.Average = "frames",
     results: o.Results = o.RESULTS,
+) -> None:
+    """Which benchmark is meant, and the gate: the keywords of `drivegaze.compare` and `drivegaze.history`."""
+
+
+def _with_gate_options(verb: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer those options in place of the verb's `**gate`, since it has no groups of options."""
+
+    @wraps(verb)
+    def command(metrics: list[str] | None, **arguments: Any) -> None:
+        verb(metrics=o.joined(metrics), **arguments)
+
+    *own, _ = signature(verb).parameters.values()
+    arguments = [each for each in own if each.default is Parameter.empty]
+    shared = signature(_gate_options).parameters.values()
+    command.__signature__ = Signature([*arguments, *shared, *own[len(arguments) :]])  # type: ignore[attr-defined]
+    return command
+
+
+@_with_gate_options
+def compare(
+    old: ResultName,
+    new: ResultName,
     format_: o.Format = None,
     output: o.Output = None,
     as_json: o.Json = False,
+    **gate: Any,
 ) -> None:
     """Test whether NEW is worse than OLD. Exits with 1 if it is, overall or in any stratum."""
     from drivegaze.reports import changes
 
     chosen = format_of(format_, output)
-    where = {
-        "results": results,
-        "dataset": dataset,
-        "split": split,
-        "protocol": protocol,
-        "signature": signature,
-    }
-    gate = {
-        "metrics": o.joined(metrics),
-        "alpha": alpha,
-        "min_relative": min_relative,
-        "min_absolute": min_absolute,
-        "average": average,
-    }
-    comparison = drivegaze.compare(old, new, **where, **gate)  # type: ignore[arg-type]
+    comparison = drivegaze.compare(old, new, **gate)
     if as_json:
-        print_json(comparison.summary())
+        _emit_json(comparison.summary(), output)
     elif chosen == "terminal":
         show(
             changes.other_metrics_table(comparison, everywhere=False),
             changes.worst_frames_table(comparison),
             changes.gate_table(comparison),
         )
-        print(f"\n{changes.conclusion(comparison)}")
+        print(f"\n{printable(changes.conclusion(comparison))}")
     elif chosen == "markdown":
         emit(str(comparison), output)
     else:
@@ -154,47 +169,29 @@ def compare(
         raise Exit(FAILED)
 
 
+@_with_gate_options
 def history(
     model: Annotated[str, Argument(help="The model whose versions to show.")],
-    dataset: o.DatasetName = None,
-    split: o.OnlySplit = None,
-    protocol: o.OnlyProtocol = None,
-    signature: o.OnlySignature = None,
-    metrics: Gated = None,
-    alpha: Alpha = 0.05,
-    min_relative: MinRelative = 0.01,
-    min_absolute: MinAbsolute = 0.0,
-    average: o.Average = "frames",
     plot: Annotated[
         Path | None, Option(help="Where to draw it: .png, .svg or .pdf. By default, beside the records.")
     ] = None,
-    results: o.Results = o.RESULTS,
     format_: o.Format = None,
     output: o.Output = None,
     as_json: o.Json = False,
+    **gate: Any,
 ) -> None:
     """Show a model's versions in order. A table and a plot mark where each regression came in."""
     from drivegaze.reports.changes import history_table
     from drivegaze.reports.figures import history_plot
 
-    where = {
-        "results": results,
-        "dataset": dataset,
-        "split": split,
-        "protocol": protocol,
-        "signature": signature,
-    }
-    gate = {
-        "metrics": o.joined(metrics),
-        "alpha": alpha,
-        "min_relative": min_relative,
-        "min_absolute": min_absolute,
-        "average": average,
-    }
-    versions = drivegaze.history(model, **where, **gate)  # type: ignore[arg-type]
+    versions = drivegaze.history(model, **gate)
     drawn = history_plot(versions, plot)
     if as_json:
-        print_json(versions.summary())
+        _emit_json(versions.summary(), output)
     else:
         emit_table(history_table(versions), format_, output)
     note(f"The plot is in {drawn}")
+
+
+def _emit_json(content: Any, output: Path | None) -> None:
+    emit(json.dumps(content, indent=2, allow_nan=False) + "\n", output)

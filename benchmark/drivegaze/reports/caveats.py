@@ -10,25 +10,10 @@ from drivegaze.results.overlap import overlaps
 
 def caveats(entries: Sequence[Entry], shown: Collection[str]) -> list[str]:
     """What a reader must know to trust these entries' scores on the metrics `shown`."""
-    notes = []
+    notes = [note for entry in entries for note in own_caveats(entry, shown)]
     absent: dict[str, dict[str, None]] = {}
     for entry in entries:
-        record = entry.record
-        notes += [
-            f"{entry.model}: training data overlaps the test: {overlap}." for overlap in overlaps(record)
-        ]
-        if entry.forfeits:
-            notes.append(
-                f"{entry.model} is unranked: its predictions made this protocol skip {skipped(entry)}."
-            )
-        if blank := record.counts.get("frames with a blank prediction"):
-            notes.append(f"{entry.model} predicted a blank map on {counted(blank, 'frame')}.")
-        if "kld" in shown and (zero := entry.estimate("zero_mass")) and zero.value > 0.01:
-            notes.append(
-                f"{entry.model} is exactly 0 under {zero.value:.1%} of the truth, which inflates KLD. "
-                "Float32 maps keep their tails."
-            )
-        for key, reason in record.unavailable.items():
+        for key, reason in entry.record.unavailable.items():
             if key in shown or key in ("ig_density", "cider_r"):
                 absent.setdefault(reason, {})[find_metric(key).label] = None
     notes += [
@@ -48,6 +33,22 @@ def caveats(entries: Sequence[Entry], shown: Collection[str]) -> list[str]:
             f"Left out: {listing([f'{count:,} {name}' for name, count in (left_out | undefined).items()])}."
         )
     return list(dict.fromkeys(notes))
+
+
+def own_caveats(entry: Entry, shown: Collection[str]) -> list[str]:
+    """Those that are about one model, not about the benchmark."""
+    record, model = entry.record, entry.model
+    notes = [f"{model}: training data overlaps the test: {overlap}." for overlap in overlaps(record)]
+    if entry.forfeits:
+        notes.append(f"{model} is unranked: its predictions made this protocol skip {skipped(entry)}.")
+    if blank := record.counts.get("frames with a blank prediction"):
+        notes.append(f"{model} predicted a blank map on {counted(blank, 'frame')}.")
+    if "kld" in shown and (zero := entry.estimate("zero_mass")) and zero.value > 0.01:
+        notes.append(
+            f"{model} is exactly 0 under {zero.value:.1%} of the truth, which inflates KLD. "
+            "Float32 maps keep their tails."
+        )
+    return notes
 
 
 def skipped(entry: Entry) -> str:

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from drivegaze.errors import counted, listing
 from drivegaze.metrics.catalog import find_metric
-from drivegaze.reports.markdown import code_block, escape, render
-from drivegaze.reports.pages import folded
+from drivegaze.reports.markdown import code_block, escape, folded, render
 from drivegaze.reports.scores import MAP_HEADLINE, TEXT_HEADLINE, headline, title_of
 from drivegaze.reports.table import Cell, Table, text_table
 from drivegaze.results.comparison import Comparison, Difference
@@ -35,7 +34,12 @@ def gate_table(comparison: Comparison) -> Table:
         "video. The p-values have "
         f"Holm's correction. A regression is worse at p < {gate.alpha:g}, by at least {least}."
     )
-    return differences_table(title_of(comparison.old), comparison.gated_differences, [note])
+    backbones = [
+        f"{entry.name} is built on {entry.record.card.backbone}."
+        for entry in (comparison.old, comparison.new)
+        if entry.record.card.backbone
+    ]
+    return differences_table(title_of(comparison.old), comparison.gated_differences, [note, *backbones])
 
 
 def other_metrics_table(comparison: Comparison, everywhere: bool) -> Table | None:
@@ -71,24 +75,26 @@ def history_table(history: History) -> Table:
     steps, gated, average = history.steps, history.metrics, history.average
     entries = [step.entry for step in steps]
     metrics = list(dict.fromkeys([*gated, *headline(entries, (*MAP_HEADLINE[:2], TEXT_HEADLINE[1]))]))
+    has_backbone = any(entry.record.card.backbone for entry in entries)
     rows: list[list] = []
     for step in steps:
         estimates = [step.entry.estimate(metric, (), average) for metric in metrics]
-        cells = [Cell(each.value, each.interval) if each else "" for each in estimates]
-        made = step.entry.record.provenance
-        rows.append(
-            [step.entry.first.version, *cells, _change(step), made.time[:10], (made.commit or "")[:8]]
-        )
+        cells = [Cell(each.value, each.interval, each.deviation) if each else "" for each in estimates]
+        made, backbone = step.entry.record.provenance, step.entry.record.card.backbone
+        facts = [*[backbone] * has_backbone, made.time[:10], (made.commit or "")[:8]]
+        rows.append([step.entry.first.version, *cells, _change(step), *facts])
     headings = [
         "Version",
         *(find_metric(metric).heading for metric in metrics),
         "Against the version before",
+        *["Backbone"] * has_backbone,
         "Date",
         "Commit",
     ]
     note = (
         f"Means over {average}, with 95% intervals over videos. "
-        f"{counted(sum(bool(step.regressions) for step in steps), 'version')} brought a regression."
+        + "Mean ± standard deviation over seeds. " * any(len(entry.results) > 1 for entry in entries)
+        + f"{counted(sum(bool(step.regressions) for step in steps), 'version')} brought a regression."
     )
     return text_table(f"{entries[0].model} on {title_of(entries[0])}", headings, rows, notes=[note])
 
@@ -115,13 +121,20 @@ def _stratum(difference: Difference) -> str:
     return "overall" if difference.axis == "overall" else f"{difference.axis} {difference.stratum}"
 
 
+def change_cell(difference: Difference) -> Cell:
+    low, high = difference.low, difference.high
+    return Cell(difference.difference, None if low is None or high is None else (low, high), signed=True)
+
+
+def p_text(difference: Difference) -> str:
+    p_value = difference.p_value
+    return "" if p_value is None else "<0.001" if p_value < 0.001 else f"{p_value:.3f}"
+
+
 def differences_table(title: str, differences: Sequence[Difference], notes: list[str] | None = None) -> Table:
     rows: list[list] = []
     for each in differences:
-        interval = None if each.low is None or each.high is None else (each.low, each.high)
-        p_value = "" if each.p_value is None else "<0.001" if each.p_value < 0.001 else f"{each.p_value:.3f}"
         verdict = "worse: REGRESSION" if each.regression else each.verdict
-        change = Cell(each.difference, interval, signed=True)
         rows.append(
             [
                 find_metric(each.metric).heading,
@@ -129,8 +142,8 @@ def differences_table(title: str, differences: Sequence[Difference], notes: list
                 verdict,
                 Cell(each.old),
                 Cell(each.new),
-                change,
-                p_value,
+                change_cell(each),
+                p_text(each),
                 f"{each.videos:,}",
             ]
         )

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from drivegaze.errors import InputError, choose
-from drivegaze.metrics.catalog import find_metric
 from drivegaze.reports.protocols import protocol_table
 from drivegaze.reports.scores import (
     MAP_HEADLINE,
@@ -21,7 +20,7 @@ from drivegaze.reports.scores import (
 from drivegaze.reports.table import Column, Table
 from drivegaze.results.entries import PRIMARY, Entry, by_benchmark, latest, matching, named, require_named
 from drivegaze.results.result import Names, Result, split_names
-from drivegaze.results.statistics import AVERAGES
+from drivegaze.results.statistics import AVERAGES, is_text
 from drivegaze.results.store import Store
 
 
@@ -93,9 +92,7 @@ def make_table(
         _layout(chosen, keys, crossings, kept, _prior(entries, gain_over), named(entries, "mean-map"))
         for entries, chosen in shown
     ]
-    only_texts = all(
-        "text" in find_metric(score.metric).needs for layout in layouts for score in layout.scores.values()
-    )
+    only_texts = all(is_text(score.metric) for layout in layouts for score in layout.scores.values())
     regimes = {entry.record.card.regime for entry in rows}
     return score_table(
         layouts, average=average, intervals=intervals, by_regime=only_texts and len(regimes) > 1

@@ -1,25 +1,15 @@
 """Tables as GitHub's Markdown."""
 
+import html
 import re
 
 from tabulate import tabulate
 
-from drivegaze.reports.table import Cell, Column, Row, Table
+from drivegaze.reports.table import Cell, Column, Link, Row, Table
 
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 # An underscore inside a word is plain text, and the last two would start a bare link.
 _MARKUP = re.compile(r"[\\`*\[\]|~$&<>#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.", re.IGNORECASE)
-
-
-class Link(str):
-    """Text that Markdown shows as a link, and every other output as it is."""
-
-    address: str
-
-    def __new__(cls, text: str, address: str) -> "Link":
-        link = super().__new__(cls, text)
-        link.address = address
-        return link
 
 
 def escape(text: str) -> str:
@@ -38,6 +28,10 @@ def escape(text: str) -> str:
 def code_block(lines: list[str]) -> str:
     """Indented, since no text can close that."""
     return "\n".join(f"    {' '.join(line.split())}" for line in lines)
+
+
+def folded(summary: str, markdown: str) -> str:
+    return f"<details><summary>{html.escape(summary, quote=False)}</summary>\n\n{markdown}\n</details>\n"
 
 
 def render(table: Table, titled: bool = True) -> str:

@@ -4,21 +4,19 @@ import csv
 from functools import cache
 from importlib.resources import files
 from itertools import groupby
+from typing import NamedTuple
 
-from drivegaze.reports.markdown import Link, escape, render
 from drivegaze.reports.scores import MODEL, REGIMES
-from drivegaze.reports.table import Cell, Column, Row, Section, Table
+from drivegaze.reports.table import Cell, Column, Link, Row, Section, Table
 from drivegaze.results.overlap import footage
 
 # As the papers name them: they do not say which BLEU or ROUGE, or by which rule NSS finds fixations.
 _HEADINGS = {"kld": "KLD ↓", "cider_r": "CIDEr-R ↑", "auc_judd": "AUC-Judd ↑", "auc_borji": "AUC-Borji ↑"}
 _WHY_UNRANKED = {
     "maps": "They come from each paper's own script and version of the truth. "
-    "The choice of script alone moves the KLD of one "
-    "real pair of maps from 2.3 to 9.9, and NSS threefold",
+    "The choice of script alone moves the KLD of one real pair of maps from 2.3 to 9.9, and NSS threefold",
     "texts": "The paper names neither the order of its BLEU nor the part of the answer scored, and under its "
-    "authors' scorers "
-    "an answer of empty labels beats many of these cells",
+    "authors' scorers an answer of empty labels beats many of these cells",
 }
 
 
@@ -34,21 +32,30 @@ def reported_datasets() -> dict[str, str]:
     return {footage(row["dataset"]): row["dataset"] for row in _rows()}
 
 
-def reported_markdown(dataset: str) -> str:
-    """A section with the reported rows for a dataset's footage, or "" if there are none."""
+class Reported(NamedTuple):
+    """What the papers report on one dataset."""
+
+    caution: str
+    tables: dict[Link, Table]  # by source
+
+
+def reported(dataset: str) -> Reported | None:
     rows = [row for row in _rows() if footage(row["dataset"]) == footage(dataset)]
     if not rows:
-        return ""
+        return None
     why = _WHY_UNRANKED["texts" if rows[0]["axis"] == "scenario" else "maps"]
-    parts = [
-        "## Reported in papers\n",
-        f"These {escape(rows[0]['dataset'])} rows are copied from the papers, not measured. {why}, "
-        "so they cannot be ranked with measured rows.\n",
-    ]
-    for source, group in groupby(sorted(rows, key=lambda row: row["source"]), lambda row: row["source"]):
-        address = f"https://arxiv.org/abs/{source.split()[0].removeprefix('arXiv:')}"
-        parts += [f"Source: {escape(Link(source, address))}\n", render(_table(list(group)))]
-    return "\n".join(parts)
+    return Reported(
+        f"These {rows[0]['dataset']} rows are copied from the papers, not measured. {why}, "
+        "so they cannot be ranked with measured rows.",
+        {
+            Link(source, f"https://arxiv.org/abs/{source.split()[0].removeprefix('arXiv:')}"): _table(
+                list(group)
+            )
+            for source, group in groupby(
+                sorted(rows, key=lambda row: row["source"]), lambda row: row["source"]
+            )
+        },
+    )
 
 
 def _table(rows: list[dict[str, str]]) -> Table:

@@ -5,8 +5,6 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import numpy as np
-
 from drivegaze.errors import listing
 from drivegaze.metrics.catalog import find_metric
 from drivegaze.reports.caveats import caveats
@@ -89,6 +87,7 @@ def _heading(metric: str, gain_over: Entry | None) -> str:
 
 def label_of(entry: Entry, with_version: bool = False) -> str:
     marks = [
+        *filter(None, [entry.record.card.backbone.rpartition("/")[2]]),
         *["untrained"] * entry.record.card.untrained,
         *[f"{len(entry.results)} seeds"] * (len(entry.results) > 1),
         *["training overlap"] * bool(overlaps(entry.record)),
@@ -156,21 +155,21 @@ def _section(layout: Layout, average: str, intervals: bool, by_regime: bool, sig
     }
     frames: dict[Column, Cell | str] = {MODEL: "frames"}
     videos: dict[Column, Cell | str] = {MODEL: "videos"}
+    barred = {entry for entry in rows if entry.forfeits}
     for column, score in layout.scores.items():
         size = first.first.sums.size(score.selection)
         frames[column], videos[column] = (f"{count:,}" for count in size)
         cells = {entry: cell for entry in rows if (cell := _cell(entry, score, average, intervals, size[1]))}
         sign = 1 if score.gain_over or find_metric(score.metric).higher_is_better else -1
-        contenders = [
-            round(sign * cell.value, cell.digits) for entry, cell in cells.items() if not entry.forfeits
-        ]
+        shown = {
+            entry: round(sign * cell.value, cell.digits)
+            for entry, cell in cells.items()
+            if entry not in barred
+        }
+        best = max(shown.values()) if len(set(shown.values())) > 1 else None
         for entry, cell in cells.items():
-            is_best = (
-                len(set(contenders)) > 1
-                and not entry.forfeits
-                and round(sign * cell.value, cell.digits) == max(contenders)
-            )
-            rows[entry][column] = cell._replace(best=is_best)
+            is_best = best is not None and shown.get(entry) == best
+            rows[entry][column] = cell._replace(best=True) if is_best else cell
     body = [
         Row(cells, REGIMES[entry.record.card.regime] if by_regime else "") for entry, cells in rows.items()
     ]
@@ -183,20 +182,17 @@ def _section(layout: Layout, average: str, intervals: bool, by_regime: bool, sig
 
 def _cell(entry: Entry, score: Score, average: str, intervals: bool, videos: int) -> Cell | None:
     metric, selection, prior = score
-    estimate = entry.estimate(metric, selection, average)
-    if estimate and prior:
+    estimate = own = entry.estimate(metric, selection, average)
+    if own and prior:
         base = prior.estimate(metric, selection, average)
-        estimate = base and improvement(estimate, base, metric)
-    if not estimate:
+        estimate = base and improvement(own, base, metric)
+    if not (own and estimate):
         return None
-    seeds = (
-        [each.value for each in entry.by_seed(metric, selection, average)] if len(entry.results) > 1 else []
-    )
-    interval = estimate.interval if intervals and entry is not prior else None
+    varies = entry is not prior  # its gain over itself is exactly 0
     return Cell(
         estimate.value,
-        interval,
-        float(np.std(seeds, ddof=1)) if seeds else None,
+        estimate.interval if intervals and varies else None,
+        own.deviation if varies else None,
         thin=videos < FEWEST_VIDEOS,
         signed=bool(prior),
     )

@@ -10,6 +10,17 @@ if TYPE_CHECKING:
 THIN_MARK = "†"
 
 
+class Link(str):
+    """Text that Markdown and HTML show as a link, and every other output as it is."""
+
+    address: str
+
+    def __new__(cls, text: str, address: str) -> "Link":
+        link = super().__new__(cls, text)
+        link.address = address
+        return link
+
+
 class Cell(NamedTuple):
     value: float
     interval: tuple[float, float] | None = None

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -14,13 +15,12 @@ from drivegaze.results.entries import (
     PRIMARY,
     Entry,
     find_versions,
-    improvement,
     only_benchmark,
     require_same_frames,
 )
 from drivegaze.results.record import Signature
 from drivegaze.results.result import Names, Result, split_names
-from drivegaze.results.statistics import AVERAGES, Selection
+from drivegaze.results.statistics import AVERAGES
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -134,14 +134,13 @@ class Comparison:
 
     def worst_frames(self, count: int = 10) -> "pd.DataFrame | None":
         """The frames that lost most on the first gated metric; None without per-frame scores."""
-        metric, tables = (
-            self.gated[0],
-            [[result.scores for result in entry.results] for entry in (self.old, self.new)],
-        )
-        if any(table is None for side in tables for table in side):
-            return None
-        old, new = (np.mean([table[metric] for table in side], axis=0) for side in tables)  # type: ignore[index]
-        frames = tables[0][0][["video", "frame", *self.old.record.axes]]  # type: ignore[index]
+        metric, sides = self.gated[0], []
+        for entry in (self.old, self.new):
+            tables = [result.scores for result in entry.results if result.scores is not None]
+            if len(tables) < len(entry.results):
+                return None
+            sides.append(np.mean([table[metric] for table in tables], axis=0))
+        (old, new), frames = sides, tables[0][["video", "frame", *self.old.record.axes]]
         loss = old - new if find_metric(metric).higher_is_better else new - old
         worst = np.argsort(-loss, kind="stable")[:count]
         worst = worst[loss[worst] > 1e-9]
@@ -159,46 +158,34 @@ class Comparison:
 
     def _tested(self, metrics: Sequence[str], gated: bool) -> list[Difference]:
         first, gate = self.old.first, self.gate
-        selections: list[Selection] = [
-            (),
-            *(each for axis in first.record.axes for each in first.selections([axis])),
-        ]
         pairs = [
-            (metric, selection, old, new)
+            (metric, selection, old, new, new - old)
             for metric in metrics
-            for selection in selections
+            for selection in ((), *chain.from_iterable(first.strata.values()))
             if (old := self.old.estimate(metric, selection, gate.average))
             and (new := self.new.estimate(metric, selection, gate.average))
         ]
+        p_values = holm([change.p_value for *_, change in pairs])
         differences = []
-        for (metric, selection, old, new), p_value in zip(
-            pairs, holm([(new - old).p_value for *_, old, new in pairs]), strict=True
-        ):
-            change, gain = new - old, improvement(new, old, metric).value
+        for (metric, selection, old, new, change), p_value in zip(pairs, p_values, strict=True):
+            loss = -change.value if find_metric(metric).higher_is_better else change.value
             verdict: Verdict = "too few videos" if p_value is None else "no evidence"
             if p_value is not None and p_value < gate.alpha:
-                verdict = "better" if gain > 0 else "worse"
-            material = -gain >= max(gate.min_absolute, gate.min_relative * abs(old.value))
-            axis, stratum = selection[0] if selection else ("overall", "all")
-            low, high = change.interval or (None, None)
-            frames, videos = first.sums.size(selection)
-            regression = gated and verdict == "worse" and material
+                verdict = "better" if loss < 0 else "worse"
+            material = loss >= max(gate.min_absolute, gate.min_relative * abs(old.value))
             differences.append(
                 Difference(
                     metric,
-                    axis,
-                    stratum,
-                    frames,
-                    videos,
+                    *(selection[0] if selection else ("overall", "all")),
+                    *first.sums.size(selection),
                     old.value,
                     new.value,
                     change.value,
-                    low,
-                    high,
+                    *(change.interval or (None, None)),
                     p_value,
                     verdict,
                     gated,
-                    regression,
+                    regression=gated and verdict == "worse" and material,
                 )
             )
         return differences

@@ -2,10 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-
-import numpy as np
 
 from drivegaze.errors import InputError, choose, listing
 from drivegaze.metrics.catalog import find_metric
@@ -19,7 +17,8 @@ PRIMARY = ("kld", "cider_r")  # what maps and texts are ranked and gated by
 
 @dataclass(frozen=True, eq=False)
 class Entry:
-    results: Sequence[Result]
+    results: Sequence[Result]  # by seed
+    _estimates: dict[tuple, Estimate | None] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def first(self) -> Result:
@@ -45,14 +44,12 @@ class Entry:
     def has(self, metric: str) -> bool:
         return all(metric in result.record.metrics for result in self.results)
 
-    def by_seed(self, metric: str, selection: Selection, average: str) -> list[Estimate]:
-        estimates = [result.sums.estimate(metric, selection, average) for result in self.results]
-        return [] if None in estimates else estimates  # type: ignore[return-value]
-
     def estimate(self, metric: str, selection: Selection = (), average: str = "frames") -> Estimate | None:
-        """The mean over its seeds."""
-        estimates = self.by_seed(metric, selection, average)
-        return mean_of(estimates) if estimates else None
+        """The mean over its seeds; None unless each of them has the metric there."""
+        if (key := (metric, selection, average)) not in self._estimates:
+            seeds = [each for result in self.results if (each := result.sums.estimate(*key))]
+            self._estimates[key] = mean_of(seeds) if len(seeds) == len(self.results) else None
+        return self._estimates[key]
 
 
 def improvement(new: Estimate, old: Estimate, metric: str) -> Estimate:
@@ -63,7 +60,7 @@ def improvement(new: Estimate, old: Estimate, metric: str) -> Estimate:
 def by_benchmark(results: Iterable[Result]) -> dict[Signature, list[Entry]]:
     """Entries by signature, each list oldest version first. Whole splits come before subsets."""
     grouped: dict[Signature, dict[tuple, list[Result]]] = defaultdict(lambda: defaultdict(list))
-    for result in results:
+    for result in sorted(results, key=lambda result: result.record.seed):
         grouped[result.signature][result.record.order, result.version, result.model, result.is_real].append(
             result
         )
@@ -88,13 +85,10 @@ def by_benchmark(results: Iterable[Result]) -> dict[Signature, list[Entry]]:
 
 
 def require_same_frames(one: Result, other: Result) -> None:
-    if one.record.axes != other.record.axes or not (
-        np.array_equal(one.sums.videos, other.sums.videos) and one.frames == other.frames
-    ):
+    if (one.record.axes, one.sums.videos, one.frames) != (other.record.axes, other.sums.videos, other.frames):
         raise InputError(
             f"{one.path or one.model} and {other.path or other.model} have one signature but different "
-            "frames. "
-            "One of the records was edited: restore it, or run its model again."
+            "frames. One of the records was edited: restore it, or run its model again."
         )
 
 
@@ -141,15 +135,15 @@ def matching(
     signature: str | None = None,
 ) -> list[Result]:
     """Narrow results down by their split, their protocol, or the eight-digit key of their signature."""
-    for field, wanted in (("split", split), ("protocol", protocol), ("key", signature)):
+    for part, wanted in (("split", split), ("protocol", protocol), ("key", signature)):
         if wanted is not None:
-            known = sorted({getattr(result.signature, field) for result in results})
+            known = sorted({getattr(result.signature, part) for result in results})
             chosen = choose(
                 {"validation": "val"}.get(wanted, wanted),
                 known,
-                f"{field.replace('key', 'signature')} among the results:",
+                f"{part.replace('key', 'signature')} among the results:",
             )
-            results = [result for result in results if getattr(result.signature, field) == chosen]
+            results = [result for result in results if getattr(result.signature, part) == chosen]
     return list(results)
 
 

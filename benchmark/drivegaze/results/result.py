@@ -75,6 +75,11 @@ class Result:
         crossed = product(*([(axis, stratum) for stratum in self.record.axes[axis]] for axis in axes))
         return [selection for selection in crossed if self.sums.size(selection)[0]]
 
+    @cached_property
+    def strata(self) -> dict[str, list[Selection]]:
+        """For each axis, its strata that hold frames."""
+        return {axis: self.selections([axis]) for axis in self.record.axes}
+
     def metric_keys(self, names: Names) -> list[str]:
         """The named metrics, in any letter case; by default all that the result has."""
         keys = [
@@ -127,6 +132,7 @@ class Result:
             "path": self.path and str(self.path),
             "signature": str(self.signature),
             "origin": self.record.origin,
+            "backbone": self.record.card.backbone,
             "synthetic": self.record.synthetic,
             "untrained": self.record.card.untrained,
             "partial": bool(self.signature.subset),
@@ -136,8 +142,7 @@ class Result:
             "unavailable": self.record.unavailable,
             "forfeits": self.record.forfeits,
             "strata": {
-                axis: {each[0][1]: stratum(each) for each in self.selections([axis])}
-                for axis in self.record.axes
+                axis: {each[0][1]: stratum(each) for each in found} for axis, found in self.strata.items()
             },
         }
 

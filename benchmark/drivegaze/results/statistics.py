@@ -10,6 +10,7 @@ dominates is known less well than its count of videos suggests.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from math import sqrt
 
 import numpy as np
 
@@ -33,12 +34,13 @@ class Estimate:
     value: float
     left_out: np.ndarray
     freedom: float
+    deviation: float | None = None  # of the seeds that it is the mean of
 
     @cached_property
     def _spread(self) -> tuple[int, float]:
-        replicates = self.left_out[~np.isnan(self.left_out)]
-        count = len(replicates)
-        return count, float(np.sqrt(((replicates - self.value) ** 2).sum() * (count - 1) / max(count, 1)))
+        offsets = self.left_out[~np.isnan(self.left_out)] - self.value
+        count = len(offsets)
+        return count, sqrt(float(offsets.dot(offsets)) * (count - 1) / max(count, 1))
 
     @property
     def interval(self) -> tuple[float, float] | None:
@@ -68,13 +70,12 @@ class Estimate:
 
 
 def mean_of(estimates: Sequence[Estimate]) -> Estimate:
+    """The mean over seeds, with their sample standard deviation."""
     if len(estimates) == 1:
         return estimates[0]
-    return Estimate(
-        float(np.mean([each.value for each in estimates])),
-        np.mean([each.left_out for each in estimates], axis=0),
-        estimates[0].freedom,
-    )
+    values = np.array([each.value for each in estimates])
+    left_out = np.mean([each.left_out for each in estimates], axis=0)
+    return Estimate(float(values.mean()), left_out, estimates[0].freedom, float(values.std(ddof=1)))
 
 
 @lru_cache
@@ -89,71 +90,74 @@ class Sums:
 
     def __init__(self, record: Record) -> None:
         videos, labels, sums = zip(*record.cells, strict=True)
-        self.record = record
-        self.videos, self._video_of = np.unique(np.array(videos, object), return_inverse=True)
-        self._label_of = np.array(labels)
+        names = sorted(set(videos))
+        places = {name: place for place, name in enumerate(names)}
+        self.record, self.videos = record, names
+        self._video_of, self._label_of = np.array([places[name] for name in videos]), np.array(labels)
         self._columns = dict(zip(record.columns, np.array(sums).T.copy(), strict=True))
-        self._selected: dict[Selection, _VideoSums] = {}
-
-    def _by_video(self, selection: Selection) -> "_VideoSums":
-        if selection not in self._selected:
-            fits = [
-                all(stratum in label[axis] for axis, stratum in selection) for label in self.record.labels
-            ]
-            cells = np.flatnonzero(np.array(fits)[self._label_of])
-            self._selected[selection] = _VideoSums(
-                self._columns, cells, self._video_of[cells], len(self.videos)
-            )
-        return self._selected[selection]
+        self._samples: dict[tuple[Selection, str], _Sample] = {}
 
     def size(self, selection: Selection = ()) -> tuple[int, int]:
         """The frames and the videos in a selection."""
-        frames = self._by_video(selection)[FRAMES]
-        return int(frames.sum()), int(np.count_nonzero(frames))
+        sample = self._sample(selection, FRAMES)
+        return sample.frames, len(sample.videos)
 
     def estimate(self, metric: str, selection: Selection = (), average: str = "frames") -> Estimate | None:
         """None if the result lacks the metric, or no selected frame has it."""
         if metric not in self.record.metrics:
             return None
-        sums = self._by_video(selection)
-        counts = sums[count_column(metric) if count_column(metric) in self._columns else FRAMES]
-        present = counts > 0
-        if not present.any():
+        counted_in = count_column(metric)
+        sample = self._sample(selection, counted_in if counted_in in self._columns else FRAMES)
+        if not sample.frames:
             return None
-        columns = {name: column[present] for name, column in self._columns_of(metric, sums, counts).items()}
+        columns, freedom = self._columns_of(metric, sample), sample.effective_videos - 1
         if average == "videos":
-            metric, columns = "mean", {"sum": _pool(metric, columns), "count": np.ones(present.sum())}
-        # The last entry leaves nothing out.
-        pooled = _pool(
-            metric, {name: column.sum() - np.append(column, 0) for name, column in columns.items()}
-        )
+            means = np.append(_pool(metric, columns)[:-1], 0)
+            columns, freedom = {"sum": means, "count": np.sign(sample.counts)}, len(sample.videos) - 1
+        pooled = _pool(metric, {name: column.sum() - column for name, column in columns.items()})
         left_out = np.full(len(self.videos), np.nan)
-        left_out[present] = pooled[:-1]
-        weights = np.ones(present.sum()) if average == "videos" else counts[present]
-        return Estimate(
-            float(pooled[-1]), left_out, max(float(weights.sum() ** 2 / (weights @ weights)) - 1, 1)
-        )
+        left_out[sample.videos] = pooled[:-1]
+        return Estimate(float(pooled[-1]), left_out, max(freedom, 1))
 
-    def _columns_of(self, metric: str, sums: "_VideoSums", counts: np.ndarray) -> dict[str, np.ndarray]:
-        if "text" not in find_metric(metric).needs:
-            return {"sum": sums[metric], "count": counts}
+    def _sample(self, selection: Selection, counted_in: str) -> "_Sample":
+        if (selection, counted_in) not in self._samples:
+            fits = [
+                all(stratum in label[axis] for axis, stratum in selection) for label in self.record.labels
+            ]
+            counts = self._columns[counted_in]
+            cells = np.flatnonzero(np.array(fits)[self._label_of] & (counts > 0))
+            self._samples[selection, counted_in] = _Sample(cells, self._video_of[cells], counts)
+        return self._samples[selection, counted_in]
+
+    def _columns_of(self, metric: str, sample: "_Sample") -> dict[str, np.ndarray]:
+        if not is_text(metric):
+            return {"sum": sample.by_video(self._columns[metric]), "count": sample.counts}
         part, dot, name = metric.rpartition(".")
         prefix = part + dot
-        own = [column for column in self._columns if column.startswith(prefix + name.rstrip("1234"))]
-        return {column.removeprefix(prefix): sums[column] for column in own} | {"items": counts}
+        return {
+            key.removeprefix(prefix): sample.by_video(column)
+            for key, column in self._columns.items()
+            if key.startswith(prefix + name.rstrip("1234"))
+        } | {"items": sample.counts}
 
 
-class _VideoSums(dict[str, np.ndarray]):
-    """Each column of some cells, summed by video when first asked for."""
+class _Sample:
+    """The cells of a selection that hold frames with a metric, and the videos that they are of."""
 
-    def __init__(
-        self, columns: Mapping[str, np.ndarray], cells: np.ndarray, videos: np.ndarray, count: int
-    ) -> None:
-        self._source = columns, cells, videos, count
+    def __init__(self, cells: np.ndarray, video_of: np.ndarray, counts: np.ndarray) -> None:
+        self._cells = cells
+        self.videos, self._place_of = np.unique(video_of, return_inverse=True)
+        self.counts = self.by_video(counts)
+        self.frames = int(self.counts.sum())
+        self.effective_videos = self.frames**2 / max(float(self.counts.dot(self.counts)), 1)
 
-    def __missing__(self, name: str) -> np.ndarray:
-        columns, cells, videos, count = self._source
-        return self.setdefault(name, np.bincount(videos, columns[name][cells], count))
+    def by_video(self, column: np.ndarray) -> np.ndarray:
+        """A sum per video, and last a 0, so that leaving that entry out gives the whole."""
+        return np.bincount(self._place_of, column[self._cells], len(self.videos) + 1)
+
+
+def is_text(metric: str) -> bool:
+    return "text" in find_metric(metric).needs
 
 
 def _pool(metric: str, columns: Mapping[str, np.ndarray]) -> np.ndarray:

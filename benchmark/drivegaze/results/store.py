@@ -8,12 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from drivegaze.digests import digest
-from drivegaze.errors import InputError, choose
+from drivegaze.errors import InputError, choose, listing
 from drivegaze.files import locked, replacing, stage_text, write_text
 from drivegaze.results.record import Record, Signature
 from drivegaze.results.result import Result
 
-SYNTHETIC = "synthetic"
+SYNTHETIC, REPORTED = "synthetic", "reported"
+_HEX = "[0-9a-f]"
 _IGNORED = (
     f"# Per-frame scores, and results that say nothing of real drivers.\n*.parquet\n.lock\n/{SYNTHETIC}/\n"
 )
@@ -83,7 +84,16 @@ class Store:
         with locked(self.folder / ".lock"):
             if not (self.folder / ".gitignore").exists():
                 write_text(self.folder / ".gitignore", _IGNORED)
+            self._sweep()
             yield
+
+    def _sweep(self) -> None:
+        """Remove the scratch files of a writer that was killed."""
+        for root in (self.folder, self.folder / SYNTHETIC):
+            for folder in (root, root / REPORTED, *root.glob(f"*-*-{_HEX * 8}")):
+                for path in folder.glob(f".{_HEX * 32}.*"):
+                    if path.suffix in (".json", ".parquet", ".md", ".png", ".html"):
+                        path.unlink(missing_ok=True)
 
     def add(
         self, results: Sequence[Result], versions: Sequence[str | None], replace: bool = False
@@ -116,9 +126,17 @@ class Store:
                 "Name another --version, or give --replace to overwrite it."
             )
         if version is None:
-            # Another seed joins the latest version; other numbers for the same seed start the next one.
-            joins = stored and not (rivals and rivals[-1].version == stored[-1].version)
-            version = stored[-1].version if joins else _next_version(list(orders))
+            # Another seed of the same model joins its latest version. All else starts the next one.
+            alike = [each for each in stored if not _unlike(each.record, result.record)]
+            joins = alike and not any(each.version == alike[-1].version for each in rivals)
+            version = alike[-1].version if joins else _next_version(list(orders))
+        elif not replace:
+            for each in stored:
+                if each.version == version and (facts := _unlike(each.record, result.record)):
+                    raise InputError(
+                        f"{each.path} holds another seed of {result.model}@{version}, but differs in "
+                        f"{listing(facts)}, so the two cannot be averaged. Name another --version."
+                    )
         order = orders.get(version, max(orders.values(), default=0) + 1)
         return Result(
             result.record.model_copy(update={"version": version, "order": order}), None, result.scores
@@ -159,6 +177,13 @@ def same_numbers(old: Record, new: Record) -> bool:
         return False
     before, after = (np.array([sums for _, _, sums in record.cells]) for record in (old, new))
     return bool((np.abs(before - after) <= 1e-7 * before[:, :1] + 1e-9 * np.abs(before)).all())
+
+
+def _unlike(one: Record, other: Record) -> list[str]:
+    """What a row states once for all its seeds, and these two differ in. Their weights may differ."""
+    facts = ("backbone", "regime", "inputs", "outputs", "training_data")
+    differing = [fact for fact in facts if getattr(one.card, fact) != getattr(other.card, fact)]
+    return differing + ["origin"] * (one.origin != other.origin)
 
 
 def _next_version(taken: Sequence[str]) -> str:

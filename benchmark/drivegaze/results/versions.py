@@ -1,5 +1,6 @@
 """A model's versions in order, each compared with the one before."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -56,7 +57,11 @@ def history(
 ) -> History:
     """A model's versions on one benchmark, oldest first. The arguments are those of `compare`."""
     found, rules = find_versions(model, results, dataset, split, protocol, signature), Gate(**gate)
-    entries = found[only_benchmark(found, f"{model} is")]
+    return history_of(found[only_benchmark(found, f"{model} is")], rules)
+
+
+def history_of(entries: Sequence[Entry], rules: Gate) -> History:
+    """`entries` are the versions of one model on one benchmark, oldest first."""
     steps = [Step(entries[0], None)]
     for old, new in pairwise(entries):
         try:

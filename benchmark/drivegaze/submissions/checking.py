@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from drivegaze.errors import InputError
+from drivegaze.reports.boards import Cards
 from drivegaze.reports.leaderboard import Leaderboard
-from drivegaze.reports.pages import Cards
 from drivegaze.results.result import Result
 from drivegaze.results.store import SYNTHETIC, Store, same_numbers
 from drivegaze.submissions.card import cards_folder, read_cards
@@ -140,6 +140,7 @@ def _card_faults(cards: Cards, stored: Sequence[Result], folder: Path) -> Iterat
                 f"{folder / card.file_name} lacks the address and checksum of its predictions for "
                 f"{result.signature.dataset}."
             )
-    for card in cards.values():
-        if (card.name, card.version) not in {(result.model, result.version) for result in submitted}:
+    entered = {(result.model, result.version) for result in submitted}
+    for key, card in cards.items():
+        if key not in entered:
             yield f"{folder / card.file_name} has no result. Enter it with drivegaze submit, or remove it."

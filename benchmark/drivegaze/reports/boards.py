@@ -1,0 +1,182 @@
+"""What a leaderboard shows of one benchmark, as tables. The Markdown and the HTML are both made from it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from drivegaze.errors import counted, listing
+from drivegaze.metrics.catalog import find_metric
+from drivegaze.reports.scores import (
+    MAP_HEADLINE,
+    TEXT_HEADLINE,
+    Layout,
+    Score,
+    headline,
+    label_of,
+    overall_columns,
+    primary_metrics,
+    score_table,
+    strata_columns,
+    title_of,
+)
+from drivegaze.reports.table import Column, Link, Table
+from drivegaze.results.entries import Entry, named, ranked
+from drivegaze.results.statistics import FEWEST_VIDEOS, Selection, is_text
+from drivegaze.submissions.card import Submission
+
+MOST_STRATA = 40  # of an axis on a leaderboard; `drivegaze table` shows any number
+SYNTHETIC_WARNING = (
+    "Synthetic data or untrained weights.",
+    "These numbers exercise the pipeline, and say nothing of real drivers.",
+)
+ORIGINS = "A `measured` row was run by drivegaze, and a `scored` row comes from its authors' files."
+Cards = Mapping[tuple[str, str], Submission]  # by name and version
+Facts = Mapping[Column, Callable[[Entry], str]]
+
+
+@dataclass
+class Contest:
+    """The entries of a benchmark that give maps, or those that give texts. `metrics` are the headline."""
+
+    kind: str
+    entries: list[Entry]
+    metrics: list[str]
+    cards: Cards
+
+    @property
+    def of_texts(self) -> bool:
+        return self.kind == "Texts"
+
+    @cached_property
+    def primary(self) -> str:
+        own = (key for key in primary_metrics(self.entries) if is_text(key) == self.of_texts)
+        return next(own, self.metrics[0])
+
+    @cached_property
+    def other_metrics(self) -> list[str]:
+        keys = dict.fromkeys(key for entry in self.entries for key in entry.record.metrics)
+        return [key for key in keys if is_text(key) == self.of_texts and key not in self.metrics]
+
+    @cached_property
+    def prior(self) -> Entry | None:
+        found = named(self.entries, "constant-text" if self.of_texts else "mean-map")
+        return found[-1] if found else None
+
+    @cached_property
+    def strata(self) -> dict[str, list[Selection]]:
+        every = self.entries[0].first.strata
+        return {axis: found for axis, found in every.items() if 0 < len(found) <= MOST_STRATA}
+
+    @property
+    def selections(self) -> list[Selection]:
+        """The strata of all axes."""
+        return [selection for found in self.strata.values() for selection in found]
+
+    @cached_property
+    def ranks(self) -> dict[Entry, int | None]:
+        """Best first."""
+        return dict(ranked(self.entries, self.primary, "frames"))
+
+    @property
+    def facts(self) -> Facts:
+        facts: dict[str, Callable[[Entry], str]] = (
+            {"Worst stratum": self._worst_stratum} if self.strata else {}
+        )
+        facts |= {"Regime": lambda entry: entry.record.card.regime}
+        facts |= {"Inputs": lambda entry: ", ".join(inputs_of(entry)) or "none"}
+        if any(entry.record.card.backbone for entry in self.entries):
+            facts |= {"Backbone": lambda entry: entry.record.card.backbone}
+        facts |= {"Origin": lambda entry: entry.record.origin}
+        return {Column("", name): fact for name, fact in facts.items()}
+
+    def table(
+        self,
+        scores: Mapping[Column, Score],
+        facts: bool = False,
+        most: int | None = None,
+        intervals: bool = True,
+    ) -> Table:
+        layout = Layout(
+            list(self.ranks)[:most], scores, self.primary, self.facts if facts else {}, self.label
+        )
+        return score_table(
+            [layout], by_regime=self.of_texts and most is None, signed=False, intervals=intervals
+        )
+
+    def overall(self, metrics: Sequence[str]) -> dict[Column, Score]:
+        return overall_columns(metrics) | (overall_columns([self.primary], self.prior) if self.prior else {})
+
+    def by_stratum(self, axis: str, gain: bool = False) -> dict[Column, Score]:
+        """For texts, a scenario has all four metrics, as the W3DA papers lay it out."""
+        metrics = self.metrics if self.of_texts and axis == "scenario" and not gain else [self.primary]
+        return strata_columns(self.strata[axis], metrics, self.prior if gain else None)
+
+    def heat_map_table(self, most: int) -> Table:
+        strata = strata_columns(self.selections[:MOST_STRATA], [self.primary])
+        return self.table(overall_columns([self.primary]) | strata, most=most, intervals=False)
+
+    def label(self, entry: Entry) -> str:
+        card = self.cards.get((entry.model, entry.first.version))
+        address = card and (card.paper or card.code)
+        return Link(label_of(entry), address) if address else label_of(entry)
+
+    def _worst_stratum(self, entry: Entry) -> str:
+        sign = 1 if find_metric(self.primary).higher_is_better else -1
+        values = {
+            selection[0]: estimate.value
+            for selection in self.selections
+            if entry.first.sums.size(selection)[1] >= FEWEST_VIDEOS
+            and (estimate := entry.estimate(self.primary, selection))
+        }
+        if not values:
+            return ""
+        worst = min(values, key=lambda stratum: sign * values[stratum])
+        return f"{worst[1]} ({values[worst]:.2f})"
+
+
+class Board:
+    """One benchmark. Of each model's `versions`, the latest stands among the `entries`."""
+
+    def __init__(self, entries: Sequence[Entry], cards: Cards) -> None:
+        self.versions: dict[str, list[Entry]] = defaultdict(list)
+        for entry in entries:
+            self.versions[entry.model].append(entry)
+        self.entries = sorted((each[-1] for each in self.versions.values()), key=lambda entry: entry.name)
+        self.first, self.title = self.entries[0].first, title_of(self.entries[0])
+        self.submissions = {
+            entry: card for entry in self.entries if (card := cards.get((entry.model, entry.first.version)))
+        }
+        self.contests = [
+            Contest(kind, [entry for entry in self.entries if any(map(entry.has, metrics))], metrics, cards)
+            for kind, choices in (("Maps", MAP_HEADLINE), ("Texts", TEXT_HEADLINE))
+            if (metrics := headline(self.entries, choices))
+        ]
+
+    @property
+    def description(self) -> str:
+        (frames, videos), signature = self.first.sums.size(), self.first.signature
+        size = f"{counted(frames, 'frame')} of {counted(videos, 'video')}."
+        described = "; ".join(filter(None, (signature.truth, signature.strata)))
+        return f"{size} Truth and labels: {described}." if described else size
+
+    @property
+    def signature_lines(self) -> list[str]:
+        return [f"{field}: {value}" for field, value in self.first.signature if value != ""]
+
+
+def inputs_of(entry: Entry) -> Sequence[str]:
+    """A model that says nothing of itself may have read anything."""
+    card = entry.record.card
+    return card.inputs or ["undeclared"] * (card.regime == "undeclared")
+
+
+def submission_facts(card: Submission) -> dict[str, str]:
+    return {
+        "Authors": listing(card.authors, 4),
+        "Training data": listing(card.training_data) or "none",
+        "Parameters": f"{card.parameters:,}",
+        "Licence": card.licence,
+        "Paper": card.paper and Link("paper", card.paper),
+        "Code": card.code and Link("code", card.code),
+    }
