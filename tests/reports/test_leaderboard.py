@@ -11,7 +11,9 @@ ROOT = Path(__file__).parents[2]
 
 
 def pages():
-    return {str(path): path.read_text() for path in sorted(Path("results").rglob("*.md"))}
+    return {
+        str(path): path.read_bytes() for kind in ("md", "html") for path in Path("results").rglob(f"*.{kind}")
+    }
 
 
 def store(dataset, name, level, **card):
@@ -66,6 +68,14 @@ def test_rebuilding_gives_the_same_text_and_clears_what_is_left_over(cli):
     assert pages() == before
 
 
+def test_check_covers_the_html_page(cli):
+    store("bdda", "ours", 1)
+    cli("leaderboard")
+    page = Path("results/index.html")
+    page.write_text(page.read_text().replace('"1.40', '"0.40'))
+    assert drivegaze.check() == [f"{page} is not current. Run: drivegaze leaderboard"]
+
+
 def test_only_the_latest_version_stands_on_the_leaderboard(cli):
     store("bdda", "ours", 1)
     store("bdda", "ours", 3)
@@ -84,6 +94,7 @@ def test_synthetic_and_untrained_results_stay_off_a_real_leaderboard(cli):
     cli("leaderboard")
     assert {name: text for name, text in pages().items() if "synthetic" not in name} == before
     assert "random (untrained)" in Path("results/synthetic/LEADERBOARD.md").read_text()
+    assert "Synthetic data or untrained weights" in Path("results/synthetic/index.html").read_text()
 
 
 def test_the_committed_leaderboard_is_current():

@@ -170,3 +170,19 @@ def test_the_latex_compiles_alone_and_inside_a_paper(cli, main):
     ).stdout
     assert all(shown in text for shown in ("a|b", "<script>", "50%", "1.235"))
     assert ("After." in text) == (main == "paper")
+
+
+def test_seeds_with_checkpoints_of_their_own_make_one_row_as_in_fsdams_table_6(cli):
+    for seed, nss in enumerate((4.10, 3.98, 4.15), 1):
+        made = DRIVES.result("fsdam", seed, {"backbone": "lab/vlm-7b"}, nss=np.full(80, nss))
+        made.record = made.record.model_copy(update={"options": {"weights": f"s{seed}.safetensors"}})
+        assert Store("results").add([made], [None])[0].version == "1"
+    [row] = cli("table --json").json
+    assert (row["Model"], f"{row['NSS']:.2f} ± {row['NSS sd']:.2f}") == (
+        "fsdam (vlm-7b, 3 seeds)",
+        "4.08 ± 0.09",
+    )
+    assert cli("leaderboard").status == 0
+    for text in (cli("history fsdam -f markdown").out, next(Path("results").glob("*/README.md")).read_text()):
+        assert "4.077&nbsp;±&nbsp;0.087" in text
+        assert "lab/vlm-7b" in text

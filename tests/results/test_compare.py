@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import numpy as np
@@ -101,3 +102,5 @@ def test_history_marks_where_the_regression_came_in(cli):
     ] == [False, False, True]
     assert Path("plot.png").read_bytes().startswith(b"\x89PNG")
     assert [len(step["regressions"]) for step in cli("history model --json").json] == [0, 0, 1]
+    cli("history model --json --output steps.json")
+    assert len(json.loads(Path("steps.json").read_text())) == 3

@@ -97,3 +97,14 @@ def test_any_two_names_get_different_harmless_file_names(one, other):
     assert Path(slug(one)).name == slug(one)
     assert not slug(one).startswith((".", "-"))
     assert one == other or slug(one).lower() != slug(other).lower()
+
+
+def test_a_seed_never_joins_a_version_of_another_backbone(tmp_path):
+    store = Store(tmp_path)
+    runs = [("small", 1), ("large", 2), ("small", 2), ("large", 1)]
+    assert [
+        add(store, level, seed=seed, card={"backbone": backbone}).version
+        for level, (backbone, seed) in enumerate(runs)
+    ] == list("1212")
+    with pytest.raises(InputError, match="differs in backbone, regime"):
+        add(store, 9, "1", seed=3, card={"regime": "full"})

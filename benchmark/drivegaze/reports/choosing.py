@@ -20,8 +20,9 @@ from drivegaze.reports.scores import (
 from drivegaze.reports.table import Column, Table
 from drivegaze.results.entries import PRIMARY, Entry, by_benchmark, latest, matching, named, require_named
 from drivegaze.results.result import Names, Result, split_names
-from drivegaze.results.statistics import AVERAGES, is_text
+from drivegaze.results.statistics import AVERAGES
 from drivegaze.results.store import Store
+from drivegaze.results.sums import is_text
 
 
 def make_table(

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from drivegaze.errors import InputError, choose, listing
@@ -18,7 +18,6 @@ PRIMARY = ("kld", "cider_r")  # what maps and texts are ranked and gated by
 @dataclass(frozen=True, eq=False)
 class Entry:
     results: Sequence[Result]  # by seed
-    _estimates: dict[tuple, Estimate | None] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def first(self) -> Result:
@@ -46,10 +45,10 @@ class Entry:
 
     def estimate(self, metric: str, selection: Selection = (), average: str = "frames") -> Estimate | None:
         """The mean over its seeds; None unless each of them has the metric there."""
-        if (key := (metric, selection, average)) not in self._estimates:
-            seeds = [each for result in self.results if (each := result.sums.estimate(*key))]
-            self._estimates[key] = mean_of(seeds) if len(seeds) == len(self.results) else None
-        return self._estimates[key]
+        seeds = [
+            each for result in self.results if (each := result.sums.estimate(metric, selection, average))
+        ]
+        return mean_of(seeds) if len(seeds) == len(self.results) else None
 
 
 def improvement(new: Estimate, old: Estimate, metric: str) -> Estimate:

@@ -12,7 +12,8 @@ import numpy as np
 from drivegaze.errors import InputError, choose
 from drivegaze.metrics.catalog import find_metric
 from drivegaze.results.record import Record, Signature, read_record
-from drivegaze.results.statistics import AVERAGES, Selection, Sums
+from drivegaze.results.statistics import AVERAGES, Selection
+from drivegaze.results.sums import Sums
 
 if TYPE_CHECKING:
     import pandas as pd

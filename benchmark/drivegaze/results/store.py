@@ -130,13 +130,13 @@ class Store:
             alike = [each for each in stored if not _unlike(each.record, result.record)]
             joins = alike and not any(each.version == alike[-1].version for each in rivals)
             version = alike[-1].version if joins else _next_version(list(orders))
-        elif not replace:
-            for each in stored:
-                if each.version == version and (facts := _unlike(each.record, result.record)):
-                    raise InputError(
-                        f"{each.path} holds another seed of {result.model}@{version}, but differs in "
-                        f"{listing(facts)}, so the two cannot be averaged. Name another --version."
-                    )
+        for other in stored:
+            is_fellow = other.version == version and other.record.seed != result.record.seed
+            if is_fellow and (facts := _unlike(other.record, result.record)):
+                raise InputError(
+                    f"{other.path} holds another seed of {result.model}@{version}, but differs in "
+                    f"{listing(facts)}, so the two cannot be averaged. Name another --version."
+                )
         order = orders.get(version, max(orders.values(), default=0) + 1)
         return Result(
             result.record.model_copy(update={"version": version, "order": order}), None, result.scores

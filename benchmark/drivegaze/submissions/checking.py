@@ -141,6 +141,6 @@ def _card_faults(cards: Cards, stored: Sequence[Result], folder: Path) -> Iterat
                 f"{result.signature.dataset}."
             )
     entered = {(result.model, result.version) for result in submitted}
-    for key, card in cards.items():
-        if key not in entered:
+    for card in cards.values():
+        if (card.name, card.version) not in entered:
             yield f"{folder / card.file_name} has no result. Enter it with drivegaze submit, or remove it."

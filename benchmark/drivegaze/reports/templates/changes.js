@@ -25,8 +25,14 @@ function compareView() {
       modelSelect("b", "Another", b),
     ),
     content: [
-      a === b ? h("p", { class: "card empty" }, "Choose two different models.") : pairTable(board, contest, metric, older, newer),
-      h("div", { class: "pair" }, [...new Set([older, newer])].map((place) => modelCard(models[place]))),
+      a === b
+        ? h("p", { class: "card empty" }, "Choose two different models.")
+        : pairTable(board, contest, metric, older, newer),
+      h(
+        "div",
+        { class: "pair" },
+        [...new Set([older, newer])].map((place) => modelCard(models[place])),
+      ),
     ],
   };
 }
@@ -35,21 +41,36 @@ function pairTable(board, contest, metric, older, newer) {
   const pair = [contest.models[older], contest.models[newer]];
   const scores = [older, newer].map((place) => metric.rows.find((row) => row.model === place).scores);
   const changes = contest.pairs[`${metric.key} ${older} ${newer}`];
-  const plot = changes && rangePlot(changes.map((each) => each?.[0]), true);
+  const plot =
+    changes &&
+    rangePlot(
+      changes.map((each) => each?.[0]),
+      true,
+    );
   const numberHeading = (text) => h("th", { scope: "col", class: "number" }, text);
   const headings = [
     h("th", { scope: "col" }, "Stratum"),
     pair.map((model) => numberHeading(model.label)),
-    changes && [h("th", { scope: "col" }, `${pair[1].name} is`), numberHeading("Change"), plotHeading(), numberHeading("p")],
+    changes && [
+      h("th", { scope: "col", class: "verdict" }, `${pair[1].name} is`),
+      numberHeading("Change"),
+      plotHeading(),
+      numberHeading("p"),
+    ],
     numberHeading("Videos"),
   ];
   const line = (stratum, place) => {
     const [change, p, verdict] = changes?.[place] ?? [];
     const tone = ["better", "worse"].includes(verdict) ? verdict : "quiet";
     const side = (model, score) =>
-      withTip(scoreCell(score?.slice(0, 2)), `${model.name}: ${stratum.name}`, scoreFacts(metric, stratum, score));
+      withTip(
+        scoreCell(score?.slice(0, 2)),
+        `${model.name}: ${stratum.name}`,
+        scoreFacts(metric, stratum, score),
+      );
     return [
-      stratum.axis !== (contest.strata[place - 1]?.axis ?? "") && groupRow(stratum.axis, nodes(headings).length),
+      stratum.axis !== (contest.strata[place - 1]?.axis ?? "") &&
+        groupRow(stratum.axis, nodes(headings).length),
       h(
         "tr",
         {},
@@ -65,11 +86,12 @@ function pairTable(board, contest, metric, older, newer) {
       ),
     ];
   };
-  const names = pair.map((model) => model.argument).join(" ");
+  const looksLikeOption = pair.some((model) => model.name.startsWith("-"));
+  const names = nodes([looksLikeOption && "--", pair.map((model) => model.argument)]).join(" ");
   const method = changes
     ? `The change is ${pair[1].name} less ${pair[0].name}, with its 95% interval, paired by video. ` +
       "The p-values have Holm's correction across the strata. The verdicts are those of:"
-    : "This page holds no paired test of these two on this metric. For a verdict, run:";
+    : "This page holds no paired test of these two on this metric. To ask for one, run:";
   return [
     metricHeading(metric),
     grid("Comparison", headings, contest.strata.map(line)),
@@ -95,7 +117,10 @@ function historyView() {
   const { histories } = board;
   const longest = histories.reduce((most, each) => (each.rows.length > most.rows.length ? each : most));
   const versions = histories.find((each) => each.model === state.get("model")) ?? longest;
-  const options = histories.map(({ model, rows }) => [model, rows.length > 1 ? `${model} (${rows.length} versions)` : model]);
+  const options = histories.map(({ model, rows }) => [
+    model,
+    rows.length > 1 ? `${model} (${rows.length} versions)` : model,
+  ]);
   return {
     controls: h(
       "div",
@@ -103,7 +128,11 @@ function historyView() {
       benchmarkSelect(board),
       select("model", "Model", options, versions.model, (model) => update({ model })),
     ),
-    content: [h("h2", {}, `Versions of ${versions.model}`), plainTable("Versions", versions, true), signatureOf(board)],
+    content: [
+      h("h2", {}, `Versions of ${versions.model}`),
+      plainTable("Versions", versions, true),
+      signatureOf(board),
+    ],
   };
 }
 
@@ -112,10 +141,17 @@ function reportedView() {
   const papers = data.papers.find((each) => each.key === wanted) ?? data.papers[0];
   const options = data.papers.map((each) => [each.key, each.title]);
   return {
-    controls: h("div", { class: "fields" }, select("dataset", "Dataset", options, papers.key, (dataset) => update({ dataset }))),
+    controls: h(
+      "div",
+      { class: "fields" },
+      select("dataset", "Dataset", options, papers.key, (dataset) => update({ dataset })),
+    ),
     content: [
       h("p", { class: "warning" }, papers.caution),
-      papers.tables.map((table) => [h("h2", {}, "Source: ", textOrLink(table.source)), plainTable(table.source.text, table)]),
+      papers.tables.map((table) => [
+        h("h2", {}, "Source: ", textOrLink(table.source)),
+        plainTable(table.source.text, table),
+      ]),
     ],
   };
 }
@@ -124,24 +160,39 @@ function reportedView() {
 function plainTable(label, table, plotted = false) {
   const { columns, rows } = table;
   const drawn = plotted && rows.length > 1 ? columns.findIndex((column) => column.numeric) : -1;
-  const plot = drawn >= 0 && rangePlot(rows.map((row) => row.cells[drawn]), false);
-  const heading = ({ group, label: text, numeric }, place) => [
-    h(
-      "th",
-      { scope: "col", class: classes({ number: numeric, unbroken: numeric }) },
-      group !== columns[place - 1]?.group && h("small", {}, group),
-      text,
-    ),
-    place === drawn && plotHeading(),
-  ];
-  const line = ({ group, cells }, number) => {
-    const regressed = (cell) => typeof cell === "string" && cell.startsWith("REGRESSION");
-    const shown = (cell, place) => {
-      if (!place) return h("th", { scope: "row", class: "name" }, cell);
-      if (!columns[place].numeric) return h("td", { class: classes({ worse: regressed(cell), unbroken: !cell?.includes(" ") }) }, cell);
-      return [scoreCell(cell, true), place === drawn && plot(cell, cells.slice(1).some(regressed) ? "worse" : "better")];
-    };
-    return [group !== (rows[number - 1]?.group ?? "") && groupRow(group, columns.length), h("tr", {}, cells.map(shown))];
+  const plot = rangePlot(
+    rows.map((row) => row.cells[drawn]),
+    false,
+  );
+  const regressed = (cell) => typeof cell === "string" && cell.startsWith("REGRESSION");
+  const heading = ({ group, label: text, numeric }, place) => {
+    const opens = group && group !== columns[place - 1].group;
+    const attributes = { scope: "col", class: classes({ number: numeric, unbroken: numeric, opens }) };
+    return [h("th", attributes, opens && h("small", {}, group), text), place === drawn && plotHeading()];
   };
+  const textCell = (text) =>
+    h(
+      "td",
+      {
+        class: classes({
+          worse: regressed(text),
+          prose: text?.includes(" "),
+          unbroken: !text?.includes(" "),
+        }),
+      },
+      text,
+    );
+  const line = ({ group, cells: [name, ...cells] }, number) => [
+    group !== (rows[number - 1]?.group ?? "") && groupRow(group, columns.length),
+    h(
+      "tr",
+      {},
+      h("th", { scope: "row", class: "name" }, name),
+      cells.map((cell, place) => [
+        columns[place + 1].numeric ? scoreCell(cell, true) : textCell(cell),
+        place + 1 === drawn && plot(cell, cells.some(regressed) ? "worse" : "better"),
+      ]),
+    ),
+  ];
   return [grid(label, columns.map(heading), rows.map(line)), notes(table.notes)];
 }

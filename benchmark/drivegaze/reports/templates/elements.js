@@ -15,8 +15,16 @@ function h(tag, attributes = {}, ...children) {
 }
 
 const nodes = (children) => children.flat(Infinity).filter(Boolean);
-const classes = (flags) => Object.keys(flags).filter((name) => flags[name]).join(" ");
-const notes = (lines) => h("ul", { class: "notes" }, lines.map((line) => h("li", {}, line)));
+const classes = (flags) =>
+  Object.keys(flags)
+    .filter((name) => flags[name])
+    .join(" ");
+const notes = (lines) =>
+  h(
+    "ul",
+    { class: "notes" },
+    lines.map((line) => h("li", {}, line)),
+  );
 const breakable = (text) => text.split("/").map((part, place) => [place > 0 && ["/", h("wbr")], part]);
 const groupRow = (text, colspan) => h("tr", {}, h("th", { colspan }, text));
 const textOrLink = (cell) => (cell?.address ? h("a", { href: cell.address }, cell.text) : cell);
@@ -35,7 +43,11 @@ function scaleOf(values) {
 
 function facts(pairs) {
   const known = Object.entries(pairs).filter(([, value]) => value);
-  return h("dl", {}, known.map(([name, value]) => [h("dt", {}, name), h("dd", {}, textOrLink(value))]));
+  return h(
+    "dl",
+    {},
+    known.map(([name, value]) => [h("dt", {}, name), h("dd", {}, textOrLink(value))]),
+  );
 }
 
 function field(label, control) {
@@ -49,7 +61,9 @@ function select(id, label, options, chosen, change) {
     options
       .filter((option) => option[2] === group)
       .map(([value, text]) => h("option", { value, selected: value === chosen }, text));
-  const listed = groups.map((group) => (groups.length > 1 ? h("optgroup", { label: group }, within(group)) : within(group)));
+  const listed = groups.map((group) =>
+    groups.length > 1 ? h("optgroup", { label: group }, within(group)) : within(group),
+  );
   return field(label, h("select", { id, change: (event) => change(event.target.value) }, listed));
 }
 
@@ -92,7 +106,11 @@ function grid(label, headings, rows, footer = []) {
   for (const cell of body.querySelectorAll("th:not([colspan]), td:not(.plot), a")) cell.tabIndex = -1;
   body.querySelector("[tabindex]")?.setAttribute("tabindex", 0);
   const parts = [h("thead", {}, h("tr", {}, headings)), body, h("tfoot", {}, footer)];
-  return h("div", { class: "card scroll" }, h("table", { "aria-label": label }, parts));
+  return h(
+    "div",
+    { class: classes({ card: true, scroll: true, long: body.rows.length > 30 }) },
+    h("table", { "aria-label": label }, parts),
+  );
 }
 
 function rememberCell({ currentTarget: body, target }) {

@@ -34,18 +34,26 @@ function chosen() {
 
 function benchmarkSelect(board) {
   const hasTwin = (one) => data.benchmarks.some((other) => other !== one && other.title === one.title);
-  const options = data.benchmarks.map((each) => [each.key, hasTwin(each) ? `${each.title} (${each.key})` : each.title]);
-  return select("benchmark", "Benchmark", options, board.key, (benchmark) => update({ benchmark, dataset: "" }));
+  const options = data.benchmarks.map((each) => [
+    each.key,
+    hasTwin(each) ? `${each.title} (${each.key})` : each.title,
+  ]);
+  return select("benchmark", "Benchmark", options, board.key, (benchmark) =>
+    update({ benchmark, dataset: "" }),
+  );
 }
 
 function metricSelect(board, metric, isOffered = () => true) {
   const options = board.contests.flatMap((contest) =>
     contest.metrics.filter(isOffered).map((each) => [each.key, each.heading, contest.kind]),
   );
-  return select("metric", "Metric", options, metric.key, (key) => update({ metric: key, sort: "", reversed: "" }));
+  return select("metric", "Metric", options, metric.key, (key) =>
+    update({ metric: key, sort: "", reversed: "" }),
+  );
 }
 
-const metricHeading = (metric) => h("h2", {}, metric.heading, " ", h("span", { class: "quiet" }, metric.summary));
+const metricHeading = (metric) =>
+  h("h2", {}, metric.heading, " ", h("span", { class: "quiet" }, metric.summary));
 
 function signatureOf(board) {
   return h(
@@ -60,7 +68,11 @@ function signatureOf(board) {
 function unrankedView(board) {
   return {
     controls: h("div", { class: "fields" }, benchmarkSelect(board)),
-    content: h("p", { class: "card empty" }, "These results have no headline metric. See them with: drivegaze table"),
+    content: h(
+      "p",
+      { class: "card empty" },
+      "These results have no headline metric. See them with: drivegaze table",
+    ),
   };
 }
 
@@ -82,5 +94,8 @@ function draw({ controls = true } = {}) {
   document.getElementById(focused)?.focus({ preventScroll: true });
 }
 
-addEventListener("hashchange", () => draw());
+addEventListener("hashchange", () => {
+  draw();
+  scrollTo(0, 0);
+});
 draw();

@@ -13,7 +13,11 @@ function scoresView() {
     input: (event) => update({ find: event.target.value }, { controls: false }),
   });
   const columns = axis ? strataColumns(contest, metric, axis) : overallColumns(contest, metric);
-  const rows = sorted(metric.rows.filter((row) => passes(contest.models[row.model])), contest, columns);
+  const rows = sorted(
+    metric.rows.filter((row) => passes(contest.models[row.model])),
+    contest,
+    columns,
+  );
   const hidden = metric.rows.length - rows.length;
   return {
     controls: [
@@ -28,8 +32,16 @@ function scoresView() {
       h(
         "div",
         { class: "filters" },
-        filter("Regime", "hide", contest.models.map((model) => model.regime)),
-        filter("May use", "without", contest.models.flatMap((model) => model.inputs)),
+        filter(
+          "Regime",
+          "hide",
+          contest.models.map((model) => model.regime),
+        ),
+        filter(
+          "May use",
+          "without",
+          contest.models.flatMap((model) => model.inputs),
+        ),
         chip("intervals", "show intervals", state.has("intervals"), (on) => update({ intervals: on && "1" })),
       ),
     ],
@@ -39,9 +51,13 @@ function scoresView() {
         ? scoresTable(contest, metric, columns, rows, !axis)
         : h("p", { class: "card empty" }, "No model passes these filters."),
       notes([
-        ...(hidden ? [`The filters hide ${hidden} of ${metric.rows.length} models. Ranks are among all.`] : []),
+        ...(hidden
+          ? [`The filters hide ${hidden} of ${metric.rows.length} models. Ranks are among all.`]
+          : []),
         board.description,
-        ...new Set([metric, ...columns.map((column) => column.metric)].flatMap((each) => each.notes.slice(1))),
+        ...new Set(
+          [metric, ...columns.map((column) => column.metric)].flatMap((each) => each.notes.slice(1)),
+        ),
         metric.notes[0],
       ]),
       signatureOf(board),
@@ -57,8 +73,13 @@ function filter(label, key, values) {
   };
   const chips = [...new Set([...values, ...state.getAll(key)])]
     .sort()
-    .map((value) => chip(`${key}-${value}`, value, !state.getAll(key).includes(value), (on) => toggle(value, on)));
-  return chips.length > 0 && h("div", { class: "chips", role: "group", "aria-label": label }, h("span", {}, label), chips);
+    .map((value) =>
+      chip(`${key}-${value}`, value, !state.getAll(key).includes(value), (on) => toggle(value, on)),
+    );
+  return (
+    chips.length > 0 &&
+    h("div", { class: "chips", role: "group", "aria-label": label }, h("span", {}, label), chips)
+  );
 }
 
 function passes(model) {
@@ -161,9 +182,15 @@ function modelCell(contest, model, rank) {
   const rival = contest.models[model === contest.models[0] ? 1 : 0] ?? model;
   const href = address({ view: "compare", a: model.name, b: rival.name });
   const { Regime, Inputs, Origin } = model.facts;
-  const about = [Regime, Inputs !== "none" && Inputs !== Regime && Inputs, Origin].filter(Boolean).join(" · ");
+  const about = [Regime, Inputs !== "none" && Inputs !== Regime && Inputs, Origin]
+    .filter(Boolean)
+    .join(" · ");
   const name = h("div", { class: "name" }, h("a", { href }, model.label), h("small", {}, about));
-  const cell = h("th", { scope: "row" }, h("div", { class: "model" }, h("span", { class: "rank" }, rank), name));
+  const cell = h(
+    "th",
+    { scope: "row" },
+    h("div", { class: "model" }, h("span", { class: "rank" }, rank), name),
+  );
   return withTip(cell, model.label, { ...model.facts, Paper: null, Code: null });
 }
 
