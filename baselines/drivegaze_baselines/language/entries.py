@@ -60,7 +60,7 @@ LLADA = _trained(
     "llada",
     "LLaVA, with a map decoded from one token",
     "llava-hf/llava-1.5-7b-hf",
-    "Zhou et al. Where, What, Why: Towards Explainable Driver Attention Prediction. arXiv:2506.23088",
+    "Zhou et al. Where, What, Why: Towards Explainable Driver Attention Prediction. ICCV 2025",
     "full",
 )
 FSDAM = _trained(
