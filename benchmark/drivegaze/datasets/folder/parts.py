@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
+from drivegaze.datasets.folder.manifest import MANIFEST, Manifest
 from drivegaze.datasets.folder.settings import PARTS, Settings
 from drivegaze.datasets.references import text_files
 from drivegaze.errors import InputError, listing
@@ -80,6 +81,10 @@ class Tree:
             sources.append(("labels", self.splits.get(split, {}).get("labels", []), False))
         return [source for source in sources if source[1]]
 
+    def manifest(self, split: str) -> Manifest | None:
+        found = (self.splits.get(split, {}) if self.splits else self.top).get(MANIFEST)
+        return Manifest.read(found[0]) if found else None
+
     def _own(self, split: str) -> Parts:
         if not self.splits:
             return self.top
@@ -130,6 +135,8 @@ def _by_part(entries: list[Entry]) -> Parts:
         part = _CONVENTIONAL.get((entry.parts[0] if nested else entry.stem).lower(), _OTHER)
         if part and not nested and entry.suffix not in {*_AS_ONE_FILE[part], ".zip"}:
             part = _OTHER
+        if entry.parts == (MANIFEST,):
+            part = MANIFEST
         if part and not nested and entry.suffix == ".zip":
             parts[part] += unwrapped(list_entries(entry.path), lambda name: False)
         else:

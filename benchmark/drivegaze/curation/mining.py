@@ -1,0 +1,227 @@
+"""The first step: find the moments when gaze shifts, and export the frames on either side."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+from imagecodecs import PNG, png_encode
+from pydantic import ValidationError
+
+from drivegaze.cards import explain
+from drivegaze.cores import usable_cores
+from drivegaze.curation.algorithm import PAPER_RATE, Curves, Rules, best_anchors, measure
+from drivegaze.curation.exporting import Summary, summarise, swap_in
+from drivegaze.curation.histograms import histograms, load, video_under
+from drivegaze.curation.lists import listed_rows
+from drivegaze.curation.workspace import PAIRS, RECORD, TABLE, Pair, Record, Workspace, file_stem
+from drivegaze.datasets.base import Dataset
+from drivegaze.errors import InputError, counted, listing
+from drivegaze.media.layout import canonical
+from drivegaze.progress import log, track
+
+_MOST_RATE = 1000
+_GAP = 1.5  # times the usual difference between the numbers of two frames
+
+
+def mine(
+    dataset: Dataset,
+    folder: str | Path,
+    *,
+    subset: str | Path | None = None,
+    rate: float | None = None,
+    workers: int | None = None,
+    replace: bool = False,
+    **rules: Any,
+) -> Summary:
+    """Start a working folder with the largest shifts of gaze in each video.
+
+    Args:
+        subset: A list of frames, such as FSDAM's workbook. They are the anchors, and all are selected.
+        rate: Frame numbers per second. By default the dataset's, or else 30.
+        replace: Start afresh in a folder that was mined before. Its table is kept under another name.
+        rules: The fields of `Rules`, such as `per_video`.
+    """
+    folder, checked = Path(folder).expanduser(), _rules(rules)
+    _check(dataset, folder, rate, workers, replace)
+    listed = listed_rows(dataset, Path(subset).expanduser()) if subset else None
+    folder.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".", dir=folder) as scratch:
+        miner = _Miner(dataset, checked, rate, Path(scratch, PAIRS))
+        pairs = miner.run(listed and list(listed), workers or usable_cores())
+        record = Record(
+            origin=getattr(dataset, "origin", ()) or (f"{dataset.name}/{dataset.split}",),
+            split=dataset.split,  # type: ignore[arg-type]
+            synthetic=dataset.synthetic,
+            has_pictures="video" in dataset.inputs,
+            rules=checked,
+            pairs=pairs,
+        )
+        workspace = Workspace(folder, record)
+        for row, scenario in zip(workspace.rows.values(), (listed or {}).values(), strict=False):
+            row |= {"scenario": scenario, "selected": "yes"}  # as if typed, so that `select` keeps them
+        _set_aside(folder / TABLE)
+        swap_in(miner.output, folder / PAIRS)
+    workspace.save()
+    return summarise(workspace)
+
+
+class _Miner:
+    def __init__(self, dataset: Dataset, rules: Rules, rate: float | None, output: Path) -> None:
+        self.dataset, self.rules, self.rate, self.output = dataset, rules, rate, output
+        self.short: list[str] = []
+        self.untimed: list[str] = []
+
+    def run(self, rows: Sequence[int] | None, workers: int) -> list[Pair]:
+        """The pairs of all videos in order, or those that start on the given `rows` of the dataset."""
+        dataset, pairs = self.dataset, []
+        anchors: dict[str, list[int] | None] = dict.fromkeys(dataset.videos)
+        if rows:
+            by_video = dataset.frames["video"].iloc[rows].reset_index(drop=True).astype(str)
+            anchors = {
+                video: [rows[at] - dataset.spans[video].start for at in own.index]
+                for video, own in by_video.groupby(by_video, sort=False)
+            }
+        with (
+            _pool(workers) as loaders,
+            _pool(workers if dataset.has_clips else 1) as readers,  # stills may share one open file
+            track("Mining videos", len(anchors)) as advance,
+        ):
+            for found in readers.map(partial(self._mine, loaders), anchors, anchors.values()):
+                pairs += found
+                advance(1)
+        if self.untimed:
+            log.warning("The frame rate is not known, and is taken as %d. --rate sets it.", PAPER_RATE)
+        if self.short:
+            log.warning(
+                "Passed over %s with too few frames (--min-frames).", counted(len(self.short), "video")
+            )
+        if not pairs:
+            raise InputError(
+                f"No shift of gaze was found in {dataset.name}/{dataset.split}. If its videos are short, "
+                "lower --min-frames and --min-delta. If it has only stills, list some with --subset."
+            )
+        return pairs
+
+    def _mine(self, loaders: Executor, video: str, anchors: list[int] | None) -> list[Pair]:
+        numbers = self.dataset.numbers(video)
+        rules, after_gap = self._timing(video, numbers)
+        if anchors is None and len(numbers) < rules.min_frames:
+            self.short.append(video)
+            return []
+        blocks = histograms(self.dataset.truth(video), numbers, rules.histogram, loaders)
+        curves = measure(blocks, after_gap, rules)
+        if anchors is None and curves.usable.sum() < rules.min_frames:
+            self.short.append(video)
+            return []
+        pairs = [self._pair(video, anchor, curves) for anchor in anchors or best_anchors(curves, rules)]
+        self._export(video, sorted({number for pair in pairs for number in (pair.frame, pair.next_frame)}))
+        return pairs
+
+    def _timing(self, video: str, numbers: np.ndarray) -> tuple[Rules, np.ndarray]:
+        """The rules in this video's frames, and which of them follow a gap."""
+        rate, differences = self.rate or self._stated_rate(video), np.diff(numbers, prepend=numbers[0])
+        if len(numbers) == 1 or not (rate or self.dataset.has_clips):
+            return self.rules.at(0), np.zeros(len(numbers), bool)  # each key frame pairs with the next
+        if not rate:
+            self.untimed.append(video)
+        step = float(np.quantile(differences[1:], 0.5, method="lower"))
+        return self.rules.at((rate or PAPER_RATE) / step), differences > _GAP * step
+
+    def _stated_rate(self, video: str) -> float:
+        dataset = self.dataset
+        if "task" in dataset.inputs:
+            return dataset.timeline(video).rate
+        file = video_under(dataset.truth(video))
+        if not file and "video" in dataset.inputs:
+            file = video_under(dataset.pictures(video))
+        return min(float(file.rate), _MOST_RATE) if file else 0
+
+    def _pair(self, video: str, anchor: int, curves: Curves) -> Pair:
+        numbers = self.dataset.numbers(video)
+        if not curves.usable[anchor]:
+            raise InputError(
+                f"Frame {numbers[anchor]} of video {video} has a blank map. Take it off the list."
+            )
+        row = self.dataset.frames.iloc[self.dataset.spans[video].start + anchor]
+        return Pair(
+            video=video,
+            frame=int(numbers[anchor]),
+            next_frame=int(numbers[anchor + curves.deltas[anchor]]),
+            kl=float(curves.divergences[anchor]),
+            strata={axis: str(row[axis]) for axis in self.dataset.axes},
+            references=row.get("references", []),
+            question=row.get("question", ""),
+        )
+
+    def _export(self, video: str, numbers: list[int]) -> None:
+        with closing(self.dataset.truth(video)) as truth:
+            for number in numbers:
+                self._save("gaze", file_stem(video, number), load(truth.pieces(np.array([number]))[0])[0])
+        if "video" not in self.dataset.inputs:
+            return
+        with closing(self.dataset.pictures(video)) as pictures:
+            for number in numbers:
+                try:
+                    self._save("camera", file_stem(video, number), pictures.fetch(number)())
+                except InputError as error:
+                    raise InputError(f"{pictures.place(number)}: {error}") from error
+
+    def _save(self, kind: str, stem: str, image: np.ndarray) -> None:
+        if image.dtype.kind == "f":
+            image = np.rint(image / image.max() * 65535).astype(np.uint16)
+        (self.output / kind).mkdir(parents=True, exist_ok=True)
+        (self.output / kind / f"{stem}.png").write_bytes(png_encode(image, level=1, filter=PNG.FILTER.SUB))
+
+
+@contextmanager
+def _pool(workers: int) -> Iterator[Executor]:
+    """Threads that drop the waiting work on an error or Ctrl-C."""
+    pool = ThreadPoolExecutor(workers)
+    try:
+        yield pool
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _rules(given: dict[str, Any]) -> Rules:
+    try:
+        return Rules(**given)
+    except ValidationError as error:
+        raise InputError(*(f"The setting {fault}." for fault in explain(error))) from error
+
+
+def _check(dataset: Dataset, folder: Path, rate: float | None, workers: int | None, replace: bool) -> None:
+    if "map" not in dataset.gives:
+        raise InputError(f"{dataset.name}/{dataset.split} has no maps, so there is no gaze to mine.")
+    if rate is not None and not 0 < rate <= _MOST_RATE:
+        raise InputError(f"--rate takes the frames per second, above 0 and up to {_MOST_RATE}.")
+    if workers is not None and workers < 1:
+        raise InputError("--workers takes a whole number from 1 up.")
+    if (folder / RECORD).exists():
+        if not replace:
+            raise InputError(
+                f"{folder} was mined before. Name another folder, or start afresh with --replace."
+            )
+    elif any(folder.glob("[!.]*")):
+        raise InputError(f"{folder} holds other files. Name a new or empty folder.")
+    stems: dict[str, str] = {}
+    if alike := [
+        f"{first} and {video}"
+        for video in dataset.videos
+        if (first := stems.setdefault(canonical(file_stem(video, 0)), video)) != video
+    ]:
+        raise InputError(f"The videos {listing(alike, 4)} would share file names. Rename one of each two.")
+
+
+def _set_aside(table: Path) -> None:
+    if table.exists():
+        earlier = len(list(table.parent.glob(f"{table.stem}-*.csv")))
+        while (kept := table.with_stem(f"{table.stem}-{earlier + 1}")).exists():
+            earlier += 1
+        table.rename(kept)
+        log.warning("The earlier table is now %s.", kept)
