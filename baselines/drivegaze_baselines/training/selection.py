@@ -3,10 +3,11 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from drivegaze import Dataset
-from drivegaze.curation.lists import listed_rows
-from drivegaze.errors import InputError, counted
+from drivegaze.curation.lists import listed_frames
+from drivegaze.errors import InputError, counted, listing
 from drivegaze.progress import log
 
 HELD_OUT = 10  # one part in this many validates, where a dataset has no split for it
@@ -14,7 +15,19 @@ HELD_OUT = 10  # one part in this many validates, where a dataset has no split f
 
 def listed(dataset: Dataset, path: Path) -> Dataset:
     """The frames that a file lists as `video/frame`, by id or by whole videos: in lines, or in a table."""
-    return dataset.keeping(dataset.frames.iloc[list(listed_rows(dataset, path))], f"--subset {path.name}")
+    wanted, scored = (
+        list(listed_frames(dataset, path)),
+        pd.MultiIndex.from_frame(dataset.frames[["video", "frame"]]),
+    )
+    if unscored := [f"{video}/{frame}" for video, frame in wanted if (video, frame) not in scored]:
+        log.warning(
+            "Passed over %s that %s/%s leaves out: %s. `drivegaze curate mine --subset` takes them too.",
+            counted(len(unscored), "listed frame"),
+            dataset.name,
+            dataset.split,
+            listing(unscored, 8),
+        )
+    return dataset.keeping(dataset.frames[scored.isin(wanted)], f"--subset {path.name}")
 
 
 def with_validation(training: Dataset, validation: Dataset | None) -> tuple[Dataset, Dataset]:

@@ -1,7 +1,9 @@
 """Lists of frames, with or without their scenarios: plain lines, tables, and FSDAM's workbooks."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,10 +12,11 @@ import pandas as pd
 
 from drivegaze.datasets.base import Dataset
 from drivegaze.datasets.folder.rows import KEYS
+from drivegaze.datasets.readers.download import NO_FRAMES, Download
 from drivegaze.errors import InputError, counted, listing
 from drivegaze.media import cells, tables
 from drivegaze.media.entries import file_entry
-from drivegaze.media.ids import Finder, without_extension
+from drivegaze.media.ids import Finder, Frame, without_extension
 
 _FSDAM_IDS = ("video_framenumber", "video_no.")  # these name a scenario only on the first row of its group
 _COLUMNS = {
@@ -57,44 +60,56 @@ def marks(column: pd.Series) -> pd.Series:
     return marked.astype(bool)
 
 
-def locate(
-    listed: Sequence[Listed], numbers: Mapping[str, np.ndarray], ids: Mapping[str, tuple[str, int]]
-) -> Iterator[tuple[Listed, str, np.ndarray, bool]]:
-    """Each item, its video, its positions (if any) in that video's `numbers`, and whether it is one frame."""
-    finder = Finder(numbers, ids)
-    for item in listed:
-        name = without_extension(re.sub(r"\s*[/,;\t]\s*(?=[0-9]+$)", "/", item.name))
-        if name not in ids and (video := finder.named(name)):
-            yield item, video, np.arange(len(numbers[video])), False
-        elif frame := finder.frame(name):
-            yield item, frame[0], np.arange(*numbers[frame[0]].searchsorted([frame[1], frame[1] + 1])), True
-        else:
-            yield item, "", np.arange(0), False
+def locate(item: Listed, finder: Finder) -> tuple[str | None, int | None]:
+    """The video that an item names, if any, and its frame, unless the whole video is meant."""
+    name = without_extension(re.sub(r"\s*[/,;\t]\s*(?=[0-9]+$)", "/", item.name))
+    if name not in finder.ids and (video := finder.named(name)):
+        return video, None
+    return finder.frame(name) or (None, None)
 
 
-def listed_rows(dataset: Dataset, path: Path) -> dict[int, str]:
-    """The rows of `dataset.frames` that a file lists, in order, each with its scenario or ""."""
-    frames = dataset.frames
+def held_frames(dataset: Dataset, video: str) -> np.ndarray:
+    """A video's frames, with those that a download holds but the benchmark does not score."""
+    scored = dataset.numbers(video) if video in dataset.spans else NO_FRAMES
+    if isinstance(dataset, Download) and "text" not in dataset.gives:
+        with suppress(InputError):
+            held = np.asarray(dataset.frames_with_truth(video), np.int64)
+            if "video" in dataset.inputs:
+                held = np.intersect1d(held, dataset.pictures(video).numbers)
+            return np.union1d(scored, held)
+    return scored
+
+
+def listed_frames(dataset: Dataset, path: Path) -> dict[Frame, str]:
+    """The frames that a file lists, each with its scenario or "". They are among the `held_frames`."""
+    rows = dataset.frames
     ids = {
         str(name): (video, number)
-        for name, video, number in zip(frames.get("id", ()), frames["video"], frames["frame"], strict=False)
+        for name, video, number in zip(rows.get("id", ()), rows["video"], rows["frame"], strict=False)
     }
-    numbers = {video: dataset.numbers(video) for video in dataset.videos}
-    rows, unknown = {}, []
-    for item, video, positions, _ in locate(read_list(path), numbers, ids):
-        if positions.size:
-            rows |= dict.fromkeys((dataset.spans[video].start + positions).tolist(), item.scenario)
+    omitted = dataset.omitted() if isinstance(dataset, Download) else {}
+    finder, held = Finder([*dataset.videos, *omitted], ids), cache(partial(held_frames, dataset))
+    frames: dict[Frame, str] = {}
+    unknown = []
+    for item in read_list(path):
+        video, frame = locate(item, finder)
+        scored = dataset.numbers(video) if video in dataset.spans else NO_FRAMES
+        if video and frame is None and scored.size:
+            for number in scored.tolist():
+                frames.setdefault((video, number), item.scenario)
+        elif video and frame is not None and (frame in scored or frame in held(video)):
+            frames[video, frame] = item.scenario
         else:
             unknown.append(item.name)
     if unknown:
         raise InputError(
             f"{path}: {counted(len(unknown), 'line')} with no frame in {dataset.name}/{dataset.split}: "
             f"{listing(unknown, 5)}. Write each as video/frame, such as "
-            f"{dataset.videos[0]}/{frames['frame'].iloc[0]}."
+            f"{dataset.videos[0]}/{rows['frame'].iloc[0]}."
         )
-    if not rows:
+    if not frames:
         raise InputError(f"{path} lists no frame. Write one video/frame on each line.")
-    return dict(sorted(rows.items()))
+    return frames
 
 
 def _is_header(names: Sequence[str]) -> bool:

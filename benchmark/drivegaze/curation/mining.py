@@ -1,6 +1,6 @@
 """The first step: find the moments when gaze shifts, and export the frames on either side."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from functools import partial
@@ -16,12 +16,14 @@ from drivegaze.cards import explain
 from drivegaze.cores import usable_cores
 from drivegaze.curation.algorithm import PAPER_RATE, Curves, Rules, best_anchors, measure
 from drivegaze.curation.exporting import Summary, summarise, swap_in
-from drivegaze.curation.histograms import histograms, load, video_under
-from drivegaze.curation.lists import listed_rows
+from drivegaze.curation.histograms import histograms, load
+from drivegaze.curation.lists import held_frames, listed_frames
+from drivegaze.curation.videos import seeking, video_under
 from drivegaze.curation.workspace import PAIRS, RECORD, TABLE, Pair, Record, Workspace, file_stem
 from drivegaze.datasets.base import Dataset
 from drivegaze.errors import InputError, counted, listing
-from drivegaze.media.layout import canonical
+from drivegaze.media.ids import Frame
+from drivegaze.media.layout import canonical, natural_order
 from drivegaze.progress import log, track
 
 _MOST_RATE = 1000
@@ -48,11 +50,11 @@ def mine(
     """
     folder, checked = Path(folder).expanduser(), _rules(rules)
     _check(dataset, folder, rate, workers, replace)
-    listed = listed_rows(dataset, Path(subset).expanduser()) if subset else None
+    listed = listed_frames(dataset, Path(subset).expanduser()) if subset else {}
     folder.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".", dir=folder) as scratch:
         miner = _Miner(dataset, checked, rate, Path(scratch, PAIRS))
-        pairs = miner.run(listed and list(listed), workers or usable_cores())
+        pairs = miner.run(listed, workers or usable_cores())
         record = Record(
             origin=getattr(dataset, "origin", ()) or (f"{dataset.name}/{dataset.split}",),
             split=dataset.split,  # type: ignore[arg-type]
@@ -62,8 +64,9 @@ def mine(
             pairs=pairs,
         )
         workspace = Workspace(folder, record)
-        for row, scenario in zip(workspace.rows.values(), (listed or {}).values(), strict=False):
-            row |= {"scenario": scenario, "selected": "yes"}  # as if typed, so that `select` keeps them
+        for name, pair in workspace.pairs.items() if listed else ():
+            # As if typed, so that `select` keeps them.
+            workspace.rows[name] |= {"scenario": listed[pair.video, pair.frame], "selected": "yes"}
         _set_aside(folder / TABLE)
         swap_in(miner.output, folder / PAIRS)
     workspace.save()
@@ -76,16 +79,12 @@ class _Miner:
         self.short: list[str] = []
         self.untimed: list[str] = []
 
-    def run(self, rows: Sequence[int] | None, workers: int) -> list[Pair]:
-        """The pairs of all videos in order, or those that start on the given `rows` of the dataset."""
+    def run(self, listed: Collection[Frame], workers: int) -> list[Pair]:
+        """The pairs of all videos in order or, if any frames are `listed`, those that start on them."""
         dataset, pairs = self.dataset, []
-        anchors: dict[str, list[int] | None] = dict.fromkeys(dataset.videos)
-        if rows:
-            by_video = dataset.frames["video"].iloc[rows].reset_index(drop=True).astype(str)
-            anchors = {
-                video: [rows[at] - dataset.spans[video].start for at in own.index]
-                for video, own in by_video.groupby(by_video, sort=False)
-            }
+        anchors: dict[str, list[int]] = {} if listed else {video: [] for video in dataset.videos}
+        for video, frame in sorted(listed, key=lambda each: (natural_order(each[0]), each[1])):
+            anchors.setdefault(video, []).append(frame)
         with (
             _pool(workers) as loaders,
             _pool(workers if dataset.has_clips else 1) as readers,  # stills may share one open file
@@ -107,18 +106,16 @@ class _Miner:
             )
         return pairs
 
-    def _mine(self, loaders: Executor, video: str, anchors: list[int] | None) -> list[Pair]:
-        numbers = self.dataset.numbers(video)
+    def _mine(self, loaders: Executor, video: str, listed: list[int]) -> list[Pair]:
+        numbers = held_frames(self.dataset, video) if listed else self.dataset.numbers(video)
         rules, after_gap = self._timing(video, numbers)
-        if anchors is None and len(numbers) < rules.min_frames:
-            self.short.append(video)
-            return []
         blocks = histograms(self.dataset.truth(video), numbers, rules.histogram, loaders)
         curves = measure(blocks, after_gap, rules)
-        if anchors is None and curves.usable.sum() < rules.min_frames:
+        if not listed and curves.usable.sum() < rules.min_frames:
             self.short.append(video)
             return []
-        pairs = [self._pair(video, anchor, curves) for anchor in anchors or best_anchors(curves, rules)]
+        anchors = numbers.searchsorted(listed).tolist() or best_anchors(curves, rules)
+        pairs = [self._pair(video, numbers, anchor, curves) for anchor in anchors]
         self._export(video, sorted({number for pair in pairs for number in (pair.frame, pair.next_frame)}))
         return pairs
 
@@ -135,36 +132,35 @@ class _Miner:
     def _stated_rate(self, video: str) -> float:
         dataset = self.dataset
         if "task" in dataset.inputs:
-            return dataset.timeline(video).rate
+            return dataset.timeline(video if video in dataset.spans else dataset.videos[0]).rate
         file = video_under(dataset.truth(video))
         if not file and "video" in dataset.inputs:
             file = video_under(dataset.pictures(video))
         return min(float(file.rate), _MOST_RATE) if file else 0
 
-    def _pair(self, video: str, anchor: int, curves: Curves) -> Pair:
-        numbers = self.dataset.numbers(video)
+    def _pair(self, video: str, numbers: np.ndarray, anchor: int, curves: Curves) -> Pair:
+        frame = int(numbers[anchor])
         if not curves.usable[anchor]:
-            raise InputError(
-                f"Frame {numbers[anchor]} of video {video} has a blank map. Take it off the list."
-            )
-        row = self.dataset.frames.iloc[self.dataset.spans[video].start + anchor]
+            raise InputError(f"Frame {frame} of video {video} has a blank map. Take it off the list.")
+        rows = self.dataset.frames[self.dataset.spans.get(video, slice(0))]
+        [row] = rows[rows["frame"] == frame].to_dict("records") or [{}]
         return Pair(
             video=video,
-            frame=int(numbers[anchor]),
+            frame=frame,
             next_frame=int(numbers[anchor + curves.deltas[anchor]]),
             kl=float(curves.divergences[anchor]),
-            strata={axis: str(row[axis]) for axis in self.dataset.axes},
+            strata={axis: str(row.get(axis, "")) for axis in self.dataset.axes},
             references=row.get("references", []),
             question=row.get("question", ""),
         )
 
     def _export(self, video: str, numbers: list[int]) -> None:
-        with closing(self.dataset.truth(video)) as truth:
+        with closing(seeking(self.dataset.truth(video))) as truth:
             for number in numbers:
                 self._save("gaze", file_stem(video, number), load(truth.pieces(np.array([number]))[0])[0])
         if "video" not in self.dataset.inputs:
             return
-        with closing(self.dataset.pictures(video)) as pictures:
+        with closing(seeking(self.dataset.pictures(video))) as pictures:
             for number in numbers:
                 try:
                     self._save("camera", file_stem(video, number), pictures.fetch(number)())

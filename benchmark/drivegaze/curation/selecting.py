@@ -7,8 +7,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from drivegaze.captioner import Captioner
 from drivegaze.curation.asking import Asker, Unfit
 from drivegaze.curation.exporting import Summary, write_outputs
@@ -17,6 +15,7 @@ from drivegaze.curation.variety import Candidate, look_of, thin
 from drivegaze.curation.workspace import TABLE, Workspace
 from drivegaze.errors import InputError, choose, counted, listing
 from drivegaze.media.cells import folded
+from drivegaze.media.ids import Finder
 from drivegaze.progress import log
 
 SCENARIOS = (  # the paper's Table 4
@@ -94,20 +93,18 @@ def _from_strata(workspace: Workspace, by: str) -> tuple[dict[str, str], str]:
 
 def _from_file(workspace: Workspace, path: Path) -> tuple[dict[str, str], str]:
     """A frame's own label wins over its video's."""
-    pairs = defaultdict(list)
-    for pair in workspace.record.pairs:
-        pairs[pair.video].append(pair)
-    numbers = {video: np.array([pair.frame for pair in own]) for video, own in pairs.items()}
-    ids = {name: (pair.video, pair.frame) for name, pair in workspace.pairs.items()}
     if not (listed := [item for item in read_list(path) if item.scenario]):
         raise InputError(f"{path} gives no scenario. It needs the columns id (or video) and scenario.")
-    given: dict[tuple[bool, str], str] = {}
+    frames = {name: (pair.video, pair.frame) for name, pair in workspace.pairs.items()}
+    finder, mined = Finder({video for video, _ in frames.values()}, frames), set(frames.values())
+    given: dict[tuple[str | None, int | None], str] = {}
     strangers = []
-    for item, video, positions, is_frame in locate(listed, numbers, ids):
-        strangers += [item.name] * (not positions.size)
-        for name in (pairs[video][position].stems[0] for position in positions):
-            if folded(first := given.setdefault((is_frame, name), item.scenario)) != folded(item.scenario):
-                raise InputError(f"{path}: {item.name} is both '{first}' and '{item.scenario}'. Keep one.")
+    for item in listed:
+        video, frame = place = locate(item, finder)
+        if not video or (frame is not None and place not in mined):
+            strangers.append(item.name)
+        elif folded(first := given.setdefault(place, item.scenario)) != folded(item.scenario):
+            raise InputError(f"{path}: {item.name} is both '{first}' and '{item.scenario}'. Keep one.")
     if not given:
         raise InputError(
             f"{path}: none of its rows ({listing(strangers, 3)}) names a mined pair or its video. "
@@ -115,7 +112,8 @@ def _from_file(workspace: Workspace, path: Path) -> tuple[dict[str, str], str]:
         )
     if strangers:
         log.warning("%s: passed over %s, which name no mined pair.", path, listing(strangers, 5))
-    return {name: scenario for (_, name), scenario in sorted(given.items())}, f"file ({path.name})"
+    scenarios = {name: given.get(place) or given.get((place[0], None)) for name, place in frames.items()}
+    return {name: scenario for name, scenario in scenarios.items() if scenario}, f"file ({path.name})"
 
 
 def _from_model(workspace: Workspace, asker: Asker, scenarios: Sequence[str]) -> tuple[dict[str, str], str]:

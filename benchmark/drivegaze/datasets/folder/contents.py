@@ -33,10 +33,11 @@ class Contents:
         scored: The frames to score, by video.
         known: Every frame of every video.
         ids: Each text's frame, if there is nothing but texts.
+        by_texts: The texts list the frames, and the maps may have more, such as the second of each pair.
     """
 
-    def __init__(self, parts: Parts, settings: Settings) -> None:
-        self.settings = settings
+    def __init__(self, parts: Parts, settings: Settings, by_texts: bool) -> None:
+        self.settings, self.by_texts = settings, by_texts
         self.faults: list[str] = []
         self.listed: dict[str, dict[str, Sequence[int]]] = {}
         self.ids: dict[str, Frame] = {}
@@ -145,7 +146,7 @@ class Contents:
     def _scored(self) -> dict[str, list[int]]:
         """The frames of the maps; else all that the fixations could fall on; else those of the texts."""
         order = ("maps", "frames", "fixations") if self.has_lists else ("maps", "fixations", "texts")
-        self.basis = next(part for part in order if part in self.listed)
+        self.basis = "texts" if self.by_texts else next(part for part in order if part in self.listed)
         ranges, finder = self.settings.only_ranges, self._finder
         if strangers := [name for name, _, _ in ranges if name and not finder.video(name)]:
             raise InputError(f"The option only names the video {listing(strangers)}, which the data lacks.")
@@ -196,7 +197,8 @@ class Contents:
                     f"The {part} lack {lacking}, which the {self.basis} have. Add them, score the rest with "
                     f"-D only={part}, or declare another numbering with -D {part}_shift=N."
                 )
-            if part != "frames" and not self.settings.only and (extra := _difference(listed, self.scored)):
+            may_have_more = part == "frames" or self.settings.only or self.by_texts
+            if not may_have_more and (extra := _difference(listed, self.scored)):
                 self.faults.append(
                     f"The {part} have {extra}, which the {self.basis} lack. Say which frames are meant, "
                     f"with -D only={self.basis} or a range such as -D only=15-74."

@@ -46,7 +46,8 @@ class Folder(Dataset):
                 f"{tree.root or 'The dataset'} holds no maps, fixations or texts for the {split} split. Save "
                 "maps as <video>/<frame>.png or <frame>.png, or see docs/own-data.md for the other layouts."
             )
-        self.contents = contents = Contents(parts, settings)
+        by_texts = "texts" in parts and bool(tree.as_fsdam(split, settings))
+        self.contents = contents = Contents(parts, settings, by_texts)
         frames = [(video, number) for video, numbers in contents.scored.items() for number in numbers]
         self.stills = self._stills() if settings.stills and not contents.ids else {}
         names = {frame: name for name, frame in self.stills.items()}
@@ -64,12 +65,14 @@ class Folder(Dataset):
         inputs = {"video": contents.pictures, "question": "question" in self.frames}
         self.gives = frozenset(kind for kind in truths if truths[kind])  # type: ignore[misc]
         self.inputs = frozenset(kind for kind in inputs if inputs[kind])  # type: ignore[misc]
-        self.variant, self.has_clips = self._variant(), not settings.stills
+        self.variant, self.has_clips = self._variant(), not (settings.stills or by_texts)
         self.origin: tuple[str, ...] = ()
         if manifest := tree.manifest(split):
             self.origin, self.synthetic, self.has_clips = manifest.origin, manifest.synthetic, False
             self.variant += f"; {manifest}"
         self.left_out = {"fixations outside the picture": contents.outside} if contents.outside else {}
+        if by_texts and (spare := sum(len(maps.numbers) for maps in contents.maps.values()) - len(frames)):
+            self.left_out = {"maps that the texts do not list": spare}
         self._digests: dict[str, str] = {}
 
     def _stills(self) -> dict[str, Frame]:

@@ -10,9 +10,10 @@ from drivegaze.datasets.folder.settings import PARTS, Settings
 from drivegaze.datasets.references import text_files
 from drivegaze.errors import InputError, listing
 from drivegaze.media.entries import Entry, list_entries
+from drivegaze.media.images import IMAGE_SUFFIXES
 from drivegaze.media.layout import MAP_FILE_SUFFIXES, unwrapped
 from drivegaze.media.tables import LIST_SUFFIXES
-from drivegaze.media.texts import TEXT_SUFFIXES
+from drivegaze.media.texts import JSON_SUFFIXES, TEXT_SUFFIXES
 from drivegaze.media.videos import VIDEO_SUFFIXES
 from drivegaze.registry import SPLITS
 
@@ -59,7 +60,7 @@ class Tree:
             found = dict(self.splits.get(split, {}))
             paths = {part: None for part in paths if paths[part] is None} | training
         else:
-            found = dict(self._own(split))
+            found = self.as_fsdam(split, settings) or dict(self._own(split))
         laid_out = "frames" in found
         found |= {part: self._pointed_at(path) if path else [] for part, path in paths.items()}
         others = found.pop(_OTHER, [])
@@ -80,6 +81,31 @@ class Tree:
             sources.append(("labels", self.top.get("labels", []), True))
             sources.append(("labels", self.splits.get(split, {}).get("labels", []), False))
         return [source for source in sources if source[1]]
+
+    def as_fsdam(self, split: str, settings: Settings) -> Parts:
+        """The parts, if the split is laid out as FSDAM's: `camera/`, `gaze/` and a JSON list of texts."""
+        own = self.splits.get(split, {}) if self.splits else self.top
+        if {"frames", "maps", "fixations"} & {*own, *settings.paths}:
+            return {}
+        images = [entry for entry in own.get(_OTHER, []) if entry.suffix in IMAGE_SUFFIXES]
+        found = {
+            part: [_inside(entry) for entry in images if entry.parts[0].lower() == name]
+            for part, name in (("frames", "camera"), ("maps", "gaze"))
+        }
+        if not all(found.values()):
+            return {}
+        if "texts" in settings.paths or "texts" in own:
+            return found | {"texts": own.get("texts", [])}
+        beside = _lists(own)
+        named = [entry for entry in beside if split in _splits_named(entry)]
+        if not beside:  # the authors keep bdda_train.json next to train/
+            named = [entry for entry in _lists(self.top) if split in _splits_named(entry)]
+        if len(texts := named or beside) > 1:
+            raise InputError(
+                f"The texts of the {split} split could be in {listing([entry.place for entry in texts])}. "
+                "Choose with --split, or with -D texts=FILE."
+            )
+        return found | {"texts": texts}
 
     def manifest(self, split: str) -> Manifest | None:
         found = (self.splits.get(split, {}) if self.splits else self.top).get(MANIFEST)
@@ -142,6 +168,14 @@ def _by_part(entries: list[Entry]) -> Parts:
         else:
             parts[part].append(_inside(entry) if part and nested else entry)
     return dict(parts)
+
+
+def _lists(parts: Parts) -> list[Entry]:
+    return [entry for entry in parts.get(_OTHER, []) if not entry.parts[1:] and entry.suffix in JSON_SUFFIXES]
+
+
+def _splits_named(entry: Entry) -> set[str]:
+    return {SPLITS[word] for word in re.findall("[a-z]+", entry.stem.lower()) if word in SPLITS}
 
 
 def _inside(entry: Entry) -> Entry:

@@ -1,0 +1,112 @@
+"""Two cheaper ways to read a video: few pixels of every frame, and every pixel of a few."""
+
+import copy
+from bisect import bisect
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from drivegaze.datasets.truth import TruthSource
+from drivegaze.media.frames import Deferred, Frames, Renumbered
+from drivegaze.media.images import decoding
+from drivegaze.media.videos import VideoFrames, grey_map
+
+if TYPE_CHECKING:
+    from av import VideoFrame
+
+Source = TypeVar("Source", bound=Frames | TruthSource)
+_FULL_RANGE = np.rint((np.arange(256).clip(16, 235) - 16) * (255 / 219)).astype(np.uint8)
+
+
+def video_under(source: Frames | TruthSource | None) -> VideoFrames | None:
+    """The video file that some maps or pictures come from, if there is one."""
+    if source is None or isinstance(source, VideoFrames):
+        return source
+    return video_under(getattr(source, _inner(source), None))
+
+
+def sampled(truth: TruthSource, least: tuple[int, int]) -> TruthSource:
+    """Maps of a video become a lattice of `least` pixels or more. Converting all costs more than decoding."""
+    return _reading(truth, lambda video: VideoFrames(video.entry, partial(_lattice, least)))
+
+
+def seeking(source: Source) -> Source:
+    """The same frames, for fetching a few that lie far apart."""
+    return _reading(source, lambda video: _Seeking(video.entry, video.convert))
+
+
+def _inner(source: Frames | TruthSource) -> str:
+    return "source" if isinstance(source, Renumbered) else "maps"
+
+
+def _reading(source: Any, reader: Callable[[VideoFrames], VideoFrames]) -> Any:
+    """A copy that keeps the dataset's crop and numbering, around another reader of its video."""
+    if isinstance(source, VideoFrames):
+        return reader(source)
+    if not video_under(source):
+        return source
+    changed = copy.copy(source)
+    setattr(changed, _inner(source), _reading(getattr(source, _inner(source)), reader))
+    return changed
+
+
+def _lattice(least: tuple[int, int], frame: "VideoFrame") -> np.ndarray:
+    stride = max(min(frame.height // least[0], frame.width // least[1]), 1)
+    taken = slice(stride // 2, None, stride)
+    if frame.format.name != "yuv420p" or frame.color_range > 1:  # not the usual 16 to 235
+        return grey_map(frame)[taken, taken]
+    plane = frame.planes[0]
+    luma = np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)
+    return _FULL_RANGE.take(luma[: plane.height, : plane.width][taken, taken])
+
+
+class _Seeking(VideoFrames):
+    """Starts at the key frame before each frame, and passes over those that no other is made from."""
+
+    wanted = 0  # a time stamp
+
+    @cached_property
+    def stamps(self) -> tuple[list[int], list[int]]:
+        """Those of all frames and of the key frames. None are given if they do not tell the frames apart."""
+        with ExitStack() as opened:
+            container, stream = self.open_stream(opened)
+            packets = [
+                (each.pts, each.is_keyframe, each.is_discard) for each in container.demux(stream) if each.size
+            ]
+            stamps = {stamp for stamp, _, _ in packets if stamp is not None}
+            if container.format.name == "avi" or len(stamps) < len(packets):  # AVI's are guesses
+                return [], []
+        return (
+            sorted(stamps - {stamp for stamp, _, is_discarded in packets if is_discarded}),
+            sorted(stamps & {stamp for stamp, is_key, _ in packets if is_key}),
+        )
+
+    def fetch(self, number: int) -> Deferred:
+        with decoding():
+            stamps, keys = self.stamps
+            if number < len(stamps) and (before := bisect(keys, stamps[number])):
+                if self.decoded is None or not keys[before - 1] <= self.wanted < stamps[number]:
+                    self.close()
+                    self.decoded = self._from(keys[before - 1])
+                self.wanted = stamps[number]
+                frame = next(
+                    (each for each in self.decoded if each.pts is None or each.pts >= self.wanted), None
+                )
+                if frame is not None and frame.pts == self.wanted:
+                    return partial(self.convert, frame)
+        if stamps:  # they misled, so count the frames from the start
+            self.close()
+            self.stamps = [], []
+        return super().fetch(number)
+
+    def _from(self, key: int) -> Iterator["VideoFrame"]:
+        container, stream = self.open_stream(self.opened)
+        stream.thread_type = "AUTO"
+        container.seek(key, stream=stream)
+        for packet in container.demux(stream):
+            is_early = packet.pts is not None and packet.pts < self.wanted
+            stream.codec_context.skip_frame = "NONREF" if is_early else "DEFAULT"
+            yield from stream.decode(packet)
