@@ -74,7 +74,7 @@ class Asker:
 
     def _key(self, name: str, prompt: str) -> str:
         stems = self.workspace.pairs[name].stems
-        files = [self.workspace.file(kind, stem) for kind in ("camera", "gaze") for stem in stems]  # type: ignore[arg-type]
+        files = [self.workspace.file(kind, stem) for kind in ("camera", "gaze") for stem in stems]
         return digest(self.identity, name, prompt, *map(digest_file, files))
 
     def _read_journal(self) -> dict[str, str]:

@@ -60,10 +60,7 @@ def _open_to_drafts(workspace: Workspace, replace: bool) -> list[str]:
     return [
         name
         for name in workspace.selected
-        if not any(workspace.sentences(name))
-        or (
-            replace and not workspace.is_edited(name, *SENTENCES) and workspace.rows[name]["checked"] != "yes"
-        )
+        if not any(workspace.sentences(name)) or (replace and not workspace.has_human_text(name))
     ]
 
 
@@ -78,6 +75,8 @@ def _draft(workspace: Workspace, asker: Asker, replace: bool) -> None:
                 workspace.put(name, column, sentence)
             workspace.credit(name, "text", asker.name)
             workspace.rows[name]["checked"] = ""  # a mark on the dataset's text does not vouch for this one
+        elif any(workspace.sentences(name)):
+            log.warning("%s keeps its earlier draft, as the new one is unfit. %s", name, faults[name])
 
 
 def _pictures(workspace: Workspace, name: str) -> list[np.ndarray]:

@@ -116,7 +116,7 @@ def _write_split(workspace: Workspace, texts: dict[str, list[Any]], output: Path
     for kind, part in (("gaze", "maps"), ("camera", "frames"))[: 1 + record.has_pictures]:
         (output / part).mkdir(parents=True)
         for name in names:
-            shutil.copyfile(workspace.file(kind, name), output / part / f"{name}.png")  # type: ignore[arg-type]
+            shutil.copyfile(workspace.file(kind, name), output / part / f"{name}.png")
     labels = pd.DataFrame({"id": names, "scenario": [workspace.scenario(name) for name in names]})
     write_text(output / "labels.csv", csv_text(labels))
     if texts:

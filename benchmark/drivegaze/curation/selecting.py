@@ -44,7 +44,7 @@ def select(
     """Keep each scenario's `top` pairs by KL, thin them to `target` in all, and write the dataset.
 
     The scenarios are those in the table, or come from one of `by`, `labels` and `captioner`. A scenario
-    that a person typed, and a pair that a person selected or ruled out, stay as they are.
+    that a person typed, and a pair that a person selected, ruled out or checked, stay as they are.
 
     Args:
         by: An axis of the dataset, or several with commas between them.
@@ -152,7 +152,7 @@ def _named_scenario(known: Sequence[str], answer: str) -> str:
 
 def _choose(workspace: Workspace, top: int, target: int) -> list[str]:
     decided = {name for name in workspace.rows if workspace.is_edited(name, "selected")}
-    kept = decided.intersection(workspace.selected)
+    kept = {name for name in workspace.selected if name in decided or workspace.has_human_text(name)}
     ranked = defaultdict(list)
     for name in sorted(workspace.rows, key=lambda name: (-workspace.pairs[name].kl, name)):
         if name in kept or (name not in decided and workspace.scenario(name)):

@@ -133,6 +133,8 @@ class Workspace:
 
     def save(self) -> None:
         for name in self.rows:
+            if self.is_edited(name, "selected"):  # it stays the person's, even if they change it back
+                self.record.written.setdefault(name, {})["selected"] = USER
             self.put(name, "scenario_by", self.scenario_author(name))
             self.put(name, "text_by", self.text_author(name))
         table = tables.csv_text(pd.DataFrame(self.rows.values()))
@@ -150,6 +152,9 @@ class Workspace:
             if not same and (now or column == "selected"):
                 return True
         return False
+
+    def has_human_text(self, name: str) -> bool:
+        return self.is_edited(name, *SENTENCES) or self.rows[name]["checked"] == "yes"
 
     def put(self, name: str, column: str, value: str) -> bool:
         """Fill a cell, unless a person has. Returns whether it now says `value`."""
@@ -191,10 +196,10 @@ class Workspace:
             else f"model-written ({model})"
         )
 
-    def file(self, kind: Literal["camera", "gaze"], stem: str) -> Path:
+    def file(self, kind: str, stem: str) -> Path:
         return self.folder / PAIRS / kind / f"{stem}.png"
 
-    def image(self, kind: Literal["camera", "gaze"], stem: str) -> np.ndarray:
+    def image(self, kind: str, stem: str) -> np.ndarray:
         path = self.file(kind, stem)
         try:
             return (decode_picture if kind == "camera" else decode_map)(path.read_bytes(), ".png")
