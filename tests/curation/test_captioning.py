@@ -3,7 +3,7 @@ import json
 import pytest
 from curation import drives
 from curation.drives import DRAFT, TEXT, Scripted, edit, read_table
-from own_files import refused
+from own_files import refused, save
 
 from drivegaze import InputError, curation, open_dataset
 from drivegaze.curation.asking import Unfit
@@ -136,6 +136,20 @@ def test_the_demo_keeps_its_texts_question_and_mark_and_trains(cli, tmp_path):
     ).json
     assert trained["training"]["synthetic"]
     assert trained["training"]["frames"] + trained["validation"]["frames"] == 5
+
+
+def test_w3das_texts_and_questions_follow_their_frames(cli):
+    for frame, x in ((3, 0.2), (40, 0.8)):
+        place = "BDDA/training/0001"
+        sample = {"questions": f"Q{frame}?", "answers": f"Region 1: Van Reason 1: {frame}"}
+        for kind in ("raw_frames", "gazemap_frames"):
+            sample[kind] = save(f"{place}/{kind}/{frame:06d}.png", drives.spot(x)).as_posix()
+        save(f"{place}/{frame:06d}.json", json.dumps(sample))
+    curation.mine(open_dataset("w3da", root=".", split="train"), "shots")
+    curation.select("shots", by="scenario")
+    dataset = open_dataset("folder", root=curation.caption("shots", keep_texts=True).dataset, split="train")
+    row = ["BDDA_0001", 3, ["Region 1: Van Reason 1: 3"], "Q3?", "safety-critical"]
+    assert (dataset.frames.to_numpy().tolist(), dataset.origin) == ([row], ("w3da/train",))
 
 
 @pytest.mark.parametrize(

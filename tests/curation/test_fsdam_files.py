@@ -45,6 +45,7 @@ def test_a_bdda_owner_gets_every_listed_frame_though_the_benchmark_omits_some(
     "text",
     [
         "07/2\n07, 5\n",
+        "video,2\nvideo,5",
         "7_000002.png\r\n\r\n7;5",
         "\ufeffShots\nVideo;Frame\n7;2\n;\n7;5.0\n",
         "Video_frameNumber,Category\n7_000002,Hazard\n7_000005,",

@@ -145,3 +145,21 @@ def test_bad_input_is_named_and_leaves_nothing(cli, arguments, words):
     save("texts.json", '{"a_1": "A van."}')
     refused(cli(f"curate mine {arguments}"), *words)
     assert not list(Path().glob("work/*"))
+
+
+def test_bdda_is_mined_inside_its_bars_and_paired_with_its_camera_by_time(annotations, tmp_path):
+    gaze = np.pad(jumping(100, {75: 0.8}, (216, 384)), ((0, 0), (36, 36), (0, 0)))
+    gaze[30:, :30] = 255  # a larger change, in a bar
+    save(tmp_path / "validation/gazemap_videos/1756_pure_hm.mp4", gaze)
+    save(
+        tmp_path / "validation/camera_videos/1756.mp4",
+        [np.full((18, 32), 2 * n, np.uint8) for n in range(100)],
+    )
+    bdda = open_dataset("bdda", root=tmp_path, annotations=annotations, split="val", partial=True)
+    curation.mine(bdda, tmp_path / "work")
+    # Both videos run at 25 a second, and the frames count at 29: frame 87 is the first to show their 75th.
+    assert read_table(tmp_path / "work")["next_frame"].to_dict() == {"1756_000086": "89"}
+    scene, exported = (
+        Image.open(tmp_path / f"work/pairs/{kind}/1756_000086.png") for kind in ("camera", "gaze")
+    )
+    assert (exported.size, scene.getpixel((0, 0))[0]) == ((384, 216), pytest.approx(2 * 74, abs=1))

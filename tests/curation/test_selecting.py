@@ -113,6 +113,12 @@ def test_a_frames_label_wins_over_its_videos_and_an_empty_cell_is_no_label(cli, 
     assert all(words in outcome.err for words in ("passed over 9/1", "4 pairs with no scenario", "only 2"))
 
 
+def test_a_scenario_is_one_however_it_is_spelled(work):
+    for name, scenario in zip(read_table(work).index, ("Town", " town.", "N/A", "none"), strict=False):
+        edit(work, name, scenario=scenario)
+    assert curation.select(work).scenarios == {"": (3, 0), "none": (1, 1), "town": (2, 2)}
+
+
 def test_a_models_proposals_are_marked_and_never_replace_a_persons(work):
     edit(work, "01_000003", scenario="own")
     answers = [

@@ -15,10 +15,8 @@ HELD_OUT = 10  # one part in this many validates, where a dataset has no split f
 
 def listed(dataset: Dataset, path: Path) -> Dataset:
     """The frames that a file lists as `video/frame`, by id or by whole videos: in lines, or in a table."""
-    wanted, scored = (
-        list(listed_frames(dataset, path)),
-        pd.MultiIndex.from_frame(dataset.frames[["video", "frame"]]),
-    )
+    wanted = list(listed_frames(dataset, path))
+    scored = pd.MultiIndex.from_frame(dataset.frames[["video", "frame"]])
     if unscored := [f"{video}/{frame}" for video, frame in wanted if (video, frame) not in scored]:
         log.warning(
             "Passed over %s that %s/%s leaves out: %s. `drivegaze curate mine --subset` takes them too.",

@@ -141,7 +141,7 @@ def caption(
 
 @curate.command()
 def export(folder: Folder, as_json: o.Json = False) -> None:
-    """Write the dataset and the contact sheet again, after you have edited the table."""
+    """Rewrite the dataset and its sheet. Run it after you edit the table."""
     from drivegaze import curation
 
     summary = curation.export(folder)

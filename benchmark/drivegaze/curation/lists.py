@@ -87,8 +87,8 @@ def listed_frames(dataset: Dataset, path: Path) -> dict[Frame, str]:
         str(name): (video, number)
         for name, video, number in zip(rows.get("id", ()), rows["video"], rows["frame"], strict=False)
     }
-    omitted = dataset.omitted() if isinstance(dataset, Download) else {}
-    finder, held = Finder([*dataset.videos, *omitted], ids), cache(partial(held_frames, dataset))
+    unscored = set(dataset.all_videos).difference(dataset.whole.videos)
+    finder, held = Finder([*dataset.videos, *unscored], ids), cache(partial(held_frames, dataset))
     frames: dict[Frame, str] = {}
     unknown = []
     for item in read_list(path):
@@ -113,7 +113,10 @@ def listed_frames(dataset: Dataset, path: Path) -> dict[Frame, str]:
 
 
 def _is_header(names: Sequence[str]) -> bool:
-    return bool(tables.find_columns(names, _COLUMNS).keys() & {"id", "video"})
+    """Not "video,12", which is a frame of a flat folder."""
+    return bool(tables.find_columns(names, _COLUMNS).keys() & {"id", "video"}) and not any(
+        map(str.isdigit, names)
+    )
 
 
 def _rows(table: pd.DataFrame) -> list[Listed]:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from functools import partial
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -216,8 +217,6 @@ def _check(dataset: Dataset, folder: Path, rate: float | None, workers: int | No
 
 def _set_aside(table: Path) -> None:
     if table.exists():
-        earlier = len(list(table.parent.glob(f"{table.stem}-*.csv")))
-        while (kept := table.with_stem(f"{table.stem}-{earlier + 1}")).exists():
-            earlier += 1
-        table.rename(kept)
+        names = (table.with_stem(f"{table.stem}-{number}") for number in count(1))
+        kept = table.rename(next(name for name in names if not name.exists()))
         log.warning("The earlier table is now %s.", kept)

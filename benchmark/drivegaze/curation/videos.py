@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from av import VideoFrame
 
 Source = TypeVar("Source", bound=Frames | TruthSource)
-_FULL_RANGE = np.rint((np.arange(256).clip(16, 235) - 16) * (255 / 219)).astype(np.uint8)
+_FULL_RANGE = bytes(round(min(max(level - 16, 0), 219) * 255 / 219) for level in range(256))
 
 
 def video_under(source: Frames | TruthSource | None) -> VideoFrames | None:
@@ -60,7 +60,10 @@ def _lattice(least: tuple[int, int], frame: "VideoFrame") -> np.ndarray:
         return grey_map(frame)[taken, taken]
     plane = frame.planes[0]
     luma = np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)
-    return _FULL_RANGE.take(luma[: plane.height, : plane.width][taken, taken])
+    lattice = luma[: plane.height, : plane.width][
+        taken, taken
+    ].copy()  # before `tobytes`, which is slow on strides
+    return np.frombuffer(lattice.tobytes().translate(_FULL_RANGE), np.uint8).reshape(lattice.shape)
 
 
 class _Seeking(VideoFrames):

@@ -172,7 +172,9 @@ class Workspace:
         return [name for name, row in self.rows.items() if row["selected"] == "yes"]
 
     def scenario(self, name: str) -> str:
-        return cells.folded(self.rows[name]["scenario"])
+        """As a `folder` dataset will read it."""
+        label = cells.folded(self.rows[name]["scenario"]).removesuffix(".")
+        return label if label == "none" or label not in cells.MISSING else ""
 
     def scenario_author(self, name: str) -> str:
         if self.is_edited(name, "scenario"):
