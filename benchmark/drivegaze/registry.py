@@ -215,7 +215,7 @@ def _load_pair(gaze: str, captioner: str, options: Mapping[str, Any]) -> "Predic
 
 
 def _is_function(model: Any, name: str) -> bool:
-    if hasattr(model, "predict"):
+    if hasattr(model, "predict") or hasattr(model, "answer"):  # a captioner for `curate` needs no more
         if not isinstance(getattr(model, "card", None), ModelCard):
             raise InputError(
                 f"'{name}' has no card. Give it `card = drivegaze.ModelCard(name=..., inputs=...)`."

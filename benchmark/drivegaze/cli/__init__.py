@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from drivegaze.cli import auditing, entries, labelling, listing, reporting, scoring, training
+from drivegaze.cli import auditing, curating, entries, labelling, listing, reporting, scoring, training
 from drivegaze.cli.console import BAD_INPUT, complain, showing_progress
 from drivegaze.errors import InputError
 
@@ -38,6 +38,7 @@ for verb in (
     auditing.convert_maad,
 ):
     app.command(verb.__name__.rstrip("_").replace("_", "-"))(verb)
+app.add_typer(curating.curate, name="curate")
 
 
 def _show_version(wanted: bool) -> None:
