@@ -32,7 +32,7 @@ def test_change_points_equal_those_of_ruptures(seed):
     with_time = np.column_stack([signal, np.arange(328), np.ones(328)])
     expected = ruptures.Pelt("linear", min_size=10, jump=5).fit(with_time).predict(pen=30)
     assert len(expected) > 2
-    assert segment_ends(signal, 30, 10, 5).tolist() == expected
+    assert segment_ends(signal, 30, 10, 5, len(signal)).tolist() == expected
 
 
 @pytest.mark.parametrize(("hertz", "rate"), [(10, 30), (1, 25), (100, 5)])

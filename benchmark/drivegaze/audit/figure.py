@@ -14,6 +14,7 @@ from drivegaze.datasets.scout.drives import DreyeveDrives
 from drivegaze.errors import InputError, choose, counted
 from drivegaze.files import replacing
 from drivegaze.metrics.maps.resize import resize
+from drivegaze.progress import log
 from drivegaze.strata.axes import CONTEXT
 
 MOST_MAPS = 1000  # per stratum and split
@@ -108,7 +109,12 @@ def _panels(datasets: Sequence[Dataset], by: Sequence[str]) -> list[Panel]:
             own = (Panel(f"{name}: {stratum}", name, (stratum,)) for stratum in axis.strata)
             known += [panel for panel in own if panel not in known]
     chosen = [choose(name, axes, "axis") for name in by] or list(axes)[:3]
-    return [Panel("all frames"), *(panel for name in chosen for panel in axes[name])][:MOST_PANELS]
+    panels = [Panel("all frames"), *(panel for name in chosen for panel in axes[name])]
+    if len(panels) > MOST_PANELS:
+        log.warning(
+            "The figure has the first %d of %d panels. Choose axes with --by.", MOST_PANELS, len(panels)
+        )
+    return panels[:MOST_PANELS]
 
 
 def _label(splits: Splits, datasets: Sequence[Splits]) -> str:

@@ -1,16 +1,13 @@
 """The verbs that look after a download: audit and convert-maad."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 from drivegaze.cli import options as o
-from drivegaze.cli.console import emit, format_of, note, print_json, show
+from drivegaze.cli.console import emit_tables, format_of, note, print_json
 from drivegaze.errors import InputError, choose
-
-if TYPE_CHECKING:
-    from drivegaze.reports.table import Table
 
 
 def audit(
@@ -59,23 +56,16 @@ def audit(
     others = [open_beside(written, annotations, split) for written in beside or ()]
     where = {"root": truth or root, "annotations": annotations, "split": split}
     found = auditing.audit(dataset or "folder", every=every, decode=decode, **where, **settings)  # type: ignore[arg-type]
-    if as_json:
-        print_json(found.summary())
+    if as_json or (output and output.suffix.lower() == ".json" and not format_):
+        print_json(found.summary(), output)
     else:
         tables = found.tables()
-        _emit_tables(
+        emit_tables(
             [tables[choose(table, tables, "table")]] if table else list(tables.values()), chosen, output
         )
     if figure:
         axes = (o.joined(by) or "").split(",") if by else ()
         note(f"The figure is in {auditing.mean_gaze_figure([found.splits, *others], figure, axes)}")
-
-
-def _emit_tables(tables: list["Table"], chosen: str, output: Path | None) -> None:
-    if chosen == "terminal":
-        show(*tables)
-    else:
-        emit("\n".join(getattr(table, f"to_{chosen}")() for table in tables), output)
 
 
 def convert_maad(

@@ -30,8 +30,8 @@ def complain(faults: Sequence[str]) -> None:
         note("\n".join([f"Error: {counted(len(faults), 'fault')}.", *(f"- {fault}" for fault in faults)]))
 
 
-def print_json(content: Any) -> None:
-    print(json.dumps(content, indent=2, allow_nan=False))
+def print_json(content: Any, output: Path | None = None) -> None:
+    emit(json.dumps(content, indent=2, allow_nan=False) + "\n", output)
 
 
 def show(*tables: "Table | None") -> None:
@@ -52,21 +52,25 @@ def format_of(named: str | None, output: Path | None) -> str:
 
 
 def emit(text: str, output: Path | None) -> None:
-    from drivegaze.files import write_text
-
     if output is None:
         print(text, end="")
     else:
+        from drivegaze.files import write_text
+
         write_text(output, text)
         note(f"Wrote {output}")
 
 
 def emit_table(table: "Table", named_format: str | None, output: Path | None) -> None:
+    emit_tables([table], named_format, output)
+
+
+def emit_tables(tables: Sequence["Table"], named_format: str | None, output: Path | None) -> None:
     chosen = format_of(named_format, output)
     if chosen == "terminal":
-        show(table)
+        show(*tables)
     else:
-        emit(getattr(table, f"to_{chosen}")(), output)
+        emit("\n".join(getattr(table, f"to_{chosen}")() for table in tables), output)
 
 
 @contextmanager

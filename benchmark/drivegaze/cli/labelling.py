@@ -1,13 +1,12 @@
 """The verbs that write tables for the user's own files: label and frames."""
 
-import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from drivegaze.cli import options as o
-from drivegaze.cli.console import emit, note
+from drivegaze.cli.console import emit, note, print_json
 from drivegaze.errors import InputError
 
 if TYPE_CHECKING:
@@ -52,8 +51,10 @@ def label(
     """Label actions from the vehicle's speed. The output is a labels table for your own dataset."""
     from drivegaze.strata import labelling
 
-    if output and output.resolve() in map(Path.resolve, telemetry):
-        raise InputError(f"{output} is the telemetry itself. Write the labels to another file.")
+    if output and output.resolve() in (
+        file.resolve() for path in telemetry for file in labelling.files_of(path)
+    ):
+        raise InputError(f"{output} is the telemetry itself, or lies among it. Write the labels elsewhere.")
     tuning: dict[str, Any] = {"top_speed": top_speed, "penalty": penalty}
     labelled = labelling.label(
         telemetry,
@@ -97,6 +98,6 @@ def _emit(table: "pd.DataFrame", output: Path | None, as_json: bool) -> None:
     if output and output.suffix.lower() not in (".csv", ".json"):
         raise InputError(f"{output}: the table is written as CSV or JSON. End the name with .csv or .json.")
     if as_json or (output and output.suffix.lower() == ".json"):
-        emit(json.dumps(table.to_dict("records"), indent=2) + "\n", output)
+        print_json(table.to_dict("records"), output)
     else:
         emit(csv_text(table), output)

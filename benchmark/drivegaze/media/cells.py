@@ -1,16 +1,18 @@
-"""Numbers from the text cells of a table, with a decimal point or a decimal comma."""
+"""Names and numbers from the text cells of a table. Numbers have a decimal point or a decimal comma."""
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from drivegaze.errors import InputError, listing
+from drivegaze.limits import MOST_NAME_CHARACTERS
 
 MISSING = frozenset({"", "nan", "na", "n/a", "#n/a", "null", "none", "-"})
-_PLAIN = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[-+]?[0-9]+)?")
+_PLAIN = re.compile(r"[-+]?([0-9]++[.,]?[0-9]*+|[.,][0-9]+)(e[-+]?[0-9]+)?")
 _GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}([.,\s'\u2019])[0-9]{3}(\1[0-9]{3})*((?!\1)[.,][0-9]+)?")
 _EITHER_WAY = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")  # 1,234 and 1.234
 _WHOLE = re.compile(r"([0-9]+)[.,]0")
@@ -34,6 +36,30 @@ def refuse(column: pd.Series, bad: np.ndarray, cause: str) -> None:
         raise InputError(
             f"{lines(shown.index.tolist())}: {shown.iloc[0][:60]!r} under '{column.name}' {cause}"
         )
+
+
+def together(*readings: Callable[[], Any]) -> list[Any]:
+    """What each reading gives, or else the faults of them all."""
+    results, faults = [], []
+    for read in readings:
+        try:
+            results.append(read())
+        except InputError as error:
+            faults += error.faults
+    if faults:
+        raise InputError(*faults)
+    return results
+
+
+def names(column: pd.Series, of: str = "") -> pd.Series:
+    """A column of names or labels, trimmed. If they are the names `of` something, none may be empty."""
+    codes, cells = pd.factorize(column)
+    trimmed = np.array([cell.strip() for cell in cells.tolist()], object)
+    lengths = np.array([len(cell) for cell in trimmed], int)[codes]
+    too_long = f"is over the limit of {MOST_NAME_CHARACTERS:,} characters. Shorten it."
+    refuse(column, lengths > MOST_NAME_CHARACTERS, too_long)
+    refuse(column, (lengths == 0) & bool(of), f"names no {of}. Fill it in on every row.")
+    return pd.Series(trimmed[codes], column.index, object, column.name)
 
 
 def numbers(column: pd.Series) -> np.ndarray:

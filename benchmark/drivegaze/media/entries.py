@@ -1,6 +1,5 @@
 """The files of a folder or of a zip archive, alike. Nothing is ever extracted."""
 
-import lzma
 import os
 import zipfile
 import zlib
@@ -12,15 +11,18 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from drivegaze.errors import InputError
+from drivegaze.limits import (
+    LARGE_MEMBER_BYTES,
+    MOST_ARCHIVE_BYTES,
+    MOST_DEPTH,
+    MOST_FILE_BYTES,
+    MOST_FILES,
+    MOST_NAME_CHARACTERS,
+    MOST_SHRINKAGE,
+)
 
-MOST_FILES = 5_000_000
-MOST_DEPTH = 8
-MOST_FILE_BYTES = 1 << 30  # of a file that is read whole: one map, picture or table
-MOST_ARCHIVE_BYTES = 1 << 42
-# Blank arrays and bitmaps do shrink a thousandfold. A large PNG, JPEG or table that does so is a bomb.
-MOST_SHRINKAGE, _LARGE = 200, 16 << 20
 _UNCOMPRESSED = (".npy", ".mat", ".bmp", ".pgm", ".tif", ".tiff", ".avi")
-_UNREADABLE = (OSError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, RuntimeError, EOFError, ValueError)
+_UNREADABLE = (OSError, zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, ValueError)
 
 
 class Entry(NamedTuple):
@@ -105,13 +107,21 @@ def members(entry: Entry) -> Iterator[Entry]:
         parts = tuple(part for part in member.filename.replace("\\", "/").split("/") if part not in ("", "."))
         if parts and not member.is_dir() and not any(map(_is_litter, parts)):
             place = f"{entry.place}/{member.filename}"
-            inflates = member.file_size > max(_LARGE, MOST_SHRINKAGE * member.compress_size)
-            if inflates and not parts[-1].lower().endswith(_UNCOMPRESSED):
-                raise InputError(
-                    f"{place} unpacks to over {MOST_SHRINKAGE} times its size, which is the limit. "
-                    "If the file is sound, unpack the archive and give the folder."
-                )
+            _check_member(member, parts, place)
             yield Entry(parts, entry.path, place, partial(archive.open, member), member.file_size)
+
+
+def _check_member(member: zipfile.ZipInfo, parts: tuple[str, ...], place: str) -> None:
+    inflates = member.file_size > max(LARGE_MEMBER_BYTES, MOST_SHRINKAGE * member.compress_size)
+    if len(parts) > MOST_DEPTH + 1 or len(member.filename) > MOST_NAME_CHARACTERS:
+        cause = f"is over the limit of {MOST_DEPTH} folders deep or {MOST_NAME_CHARACTERS:,} characters"
+    elif member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        cause = "is not compressed with Deflate"  # zipfile puts no bound on what the others unpack at once
+    elif inflates and not parts[-1].lower().endswith(_UNCOMPRESSED):
+        cause = f"unpacks to over {MOST_SHRINKAGE} times its size, which is the limit"
+    else:
+        return
+    raise InputError(f"{place[:300]} {cause}. If the file is sound, unpack the archive and give the folder.")
 
 
 def _walk(folder: Path, above: tuple[str, ...]) -> Iterator[Entry]:

@@ -3,29 +3,30 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from itertools import chain, islice
-from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from drivegaze.errors import InputError, listing
+from drivegaze.limits import MOST_CELLS, MOST_COLUMNS, MOST_TITLE_ROWS
 from drivegaze.media.cells import lines
 from drivegaze.media.entries import Entry
-from drivegaze.media.images import decoding
+from drivegaze.media.workbooks import Rows, sheets
+from drivegaze.progress import log
 
 WORKBOOK_SUFFIXES = frozenset({".xlsx", ".xlsm", ".xls", ".ods"})
 TABLE_SUFFIXES = WORKBOOK_SUFFIXES | {".csv", ".tsv"}
 LIST_SUFFIXES = TABLE_SUFFIXES | {".txt", ".dat"}  # where a file cannot be prose
-MOST_TITLE_ROWS = 30
 _SEPARATORS = ",;\t| "
+_TOTAL = re.compile(r"((grand |sub)?totals?|sum|average|mean|count):?", re.IGNORECASE)
 
 VIDEO_COLUMNS = ("video", "video_id", "video_name", "clip", "clip_id")
 FRAME_COLUMNS = ("frame", "frame_id", "frame_number", "frame_index", "frame_no")
-
-Rows = Iterator[tuple[int, list[str]]]
 
 
 @lru_cache(maxsize=1024)
@@ -54,30 +55,49 @@ def read_table(entry: Entry, is_header: Callable[[list[str]], bool], header: str
     `header` describes it, for the message if there is none.
     """
     widest: list[str] = []
-    for rows in _readings(entry):
+    for rows, line_count in _readings(entry):
         found = None
         with suppress(InputError):  # quotes that make no sense with this separator
-            for number, (_, cells) in enumerate(islice(rows, MOST_TITLE_ROWS)):
-                if is_header(names := [column_name(cell) for cell in cells]):
-                    found = names
+            for number, (_, cells) in enumerate(islice(rows, MOST_TITLE_ROWS + 1)):
+                if is_header([column_name(cell) for cell in cells[:MOST_COLUMNS]]):
+                    found = cells
                     break
                 if not number:
-                    widest = max(widest, [cell[:30] for cell in cells], key=len)
+                    widest = max(widest, [cell[:30] for cell in cells[:MOST_COLUMNS]], key=len)
         if found:
-            return _body(found, rows)
+            return _body(found, rows, line_count)
     start = f" The file starts with: {listing(widest, 12)}" if widest else ""
-    raise InputError(f"No header row was found. It needs {header}.{start}")
+    raise InputError(f"No header row was found in the first {MOST_TITLE_ROWS + 1}. It needs {header}.{start}")
 
 
 def read_headless(entry: Entry, header: Sequence[str]) -> pd.DataFrame:
     """As `read_table`, for a file with no header row. The first row settles the separator."""
-    for rows in _readings(entry):
+    for rows, line_count in _readings(entry):
         first = None
         with suppress(InputError):
             first = next(rows, None)
         if first and len(first[1]) >= len(header) and not "".join(first[1][len(header) :]).strip():
-            return _body([column_name(name) for name in header], chain([first], rows))
+            return _body(list(header), chain([first], rows), line_count)
     raise InputError(f"The first row does not have the {len(header)} cells {listing(header)}.")
+
+
+def without_totals(table: pd.DataFrame, place: str, among: Iterable[str]) -> pd.DataFrame:
+    """Drop the last rows that have a word such as "Total" in one of these columns, and otherwise numbers."""
+    among, end = set(among), len(table)
+    while end > 1 and _is_total(table, end - 1, among):
+        end -= 1
+    if end < len(table):
+        log.warning("%s: %s: passed over as totals.", place, lines(table.index[end:].tolist()))
+    return table.iloc[:end]
+
+
+def _is_total(table: pd.DataFrame, row: int, among: set[str]) -> bool:
+    worded = {name: cell for name, cell in table.iloc[row].items() if any(map(str.isalpha, cell))}
+    if len(worded) != 1:
+        return False
+    [(name, cell)] = worded.items()
+    # A word that stands on other rows too is a name.
+    return name in among and bool(_TOTAL.fullmatch(cell.strip())) and (table[name] == cell).sum() == 1
 
 
 def find_columns(names: Iterable[str], spellings: Mapping[str, Sequence[str]]) -> dict[str, str]:
@@ -100,45 +120,24 @@ def _inert(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
 
 
-def _readings(entry: Entry) -> Iterator[Rows]:
+def _readings(entry: Entry) -> Iterator[tuple[Rows, int]]:
+    """The filled rows under each separator or of each sheet, and the lines of a text file."""
     data = entry.read()
     if entry.suffix in WORKBOOK_SUFFIXES:
-        for sheet in _sheets(data, merges=entry.suffix != ".ods"):
-            yield _filled(enumerate(([cell_text(cell) for cell in row] for row in sheet), 1))
+        yield from ((_filled(rows), 0) for rows in sheets(data, entry.suffix))
     else:
-        text = as_text(data)
-        csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-        for separator in _SEPARATORS:
-            yield _filled(_split(text, separator))
-
-
-def _sheets(data: bytes, merges: bool) -> Iterator[list[list[Any]]]:
-    """A cell that is merged with those below it gives them its value."""
-    from python_calamine import CalamineWorkbook
-
-    with decoding():
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        for name in workbook.sheet_names:
-            sheet = workbook.get_sheet_by_name(name, load_merged_cells=merges)
-            rows = sheet.to_python(skip_empty_area=False)
-            for (top, left), (bottom, _) in sheet.merged_cell_ranges if merges else ():
-                for row in rows[top + 1 : bottom + 1]:
-                    row[left : left + 1] = rows[top][left : left + 1]
-            yield rows
+        csv.field_size_limit(max(csv.field_size_limit(), len(as_text(data))))
+        line_count = max(data.count(b"\n"), data.count(b"\r"))
+        yield from ((_filled(_split(data, separator)), line_count) for separator in _SEPARATORS)
 
 
 def _filled(rows: Rows) -> Rows:
     return (row for row in rows if "".join(row[1]).strip())
 
 
-def cell_text(cell: object) -> str:
-    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
-
-
-def _split(text: str, separator: str) -> Rows:
-    reader = csv.reader(
-        io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True
-    )
+def _split(data: bytes, separator: str) -> Rows:
+    text = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", newline="")
+    reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
     line = 1
     try:
         for cells in reader:
@@ -150,19 +149,35 @@ def _split(text: str, separator: str) -> Rows:
         ) from error
 
 
-def _body(names: list[str], rows: Iterable[tuple[int, list[str]]]) -> pd.DataFrame:
-    if twice := [name for name in names if name and names.count(name) > 1]:
-        raise InputError(f"The header has two columns called '{twice[0]}'. Rename one.")
+def _body(header: list[str], rows: Rows, line_count: int) -> pd.DataFrame:
+    if "".join(header[MOST_COLUMNS:]).strip():
+        raise InputError(
+            f"The table is over the limit of {MOST_COLUMNS:,} columns. Keep those that are used."
+        )
+    names = [column_name(cell) for cell in header[:MOST_COLUMNS]]
+    if twice := [name for name, count in Counter(names).items() if name and count > 1]:
+        raise InputError(f"The header has two columns called '{twice[0][:60]}'. Rename one.")
     width = max(i for i, name in enumerate(names) if name) + 1
-    body, overlong = {}, []
+    if line_count * width > MOST_CELLS:
+        raise InputError(
+            f"The table has {line_count:,} lines of {width:,} columns, over the limit of {MOST_CELLS:,} "
+            "cells. Keep the columns that are used, or save a file per video."
+        )
+    body, numbers, overlong = [], [], []
     for line, cells in rows:
-        if "".join(cells[width:]).strip():
-            overlong.append(line)
-        body[line] = cells[:width] + [""] * (width - len(cells))
+        if cells == header:  # files that were joined end to end
+            continue
+        if len(cells) != width:
+            if "".join(cells[width:]).strip():
+                overlong.append(line)
+            cells = cells[:width] + [""] * (width - len(cells))
+        body += cells
+        numbers.append(line)
     if overlong:
         raise InputError(
             f"{lines(overlong)}: there are more cells than the header has. "
             "Put quotes around a cell that holds the separator."
         )
-    table = pd.DataFrame(list(body.values()), index=list(body), columns=names[:width], dtype=object)
+    grid = np.array(body, object).reshape(-1, width)
+    table = pd.DataFrame(grid, index=numbers, columns=names[:width], dtype=object)
     return table.loc[:, table.columns != ""]

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from drivegaze.errors import InputError, listing
+from drivegaze.limits import MAX_CHARACTERS, MOST_NAME_CHARACTERS
 from drivegaze.media.entries import Entry
 from drivegaze.media.ids import without_extension
 from drivegaze.media.tables import (
@@ -14,11 +15,11 @@ from drivegaze.media.tables import (
     TABLE_SUFFIXES,
     VIDEO_COLUMNS,
     as_text,
-    cell_text,
     column_name,
     read_table,
+    without_totals,
 )
-from drivegaze.metrics.text.inputs import MAX_CHARACTERS
+from drivegaze.media.workbooks import cell_text
 from drivegaze.predictor import Text
 
 JSON_SUFFIXES = frozenset({".json", ".jsonl", ".ndjson"})
@@ -117,6 +118,7 @@ def _records(entry: Entry) -> Iterator[tuple[str, Any]]:
             ),
             "a column 'id' (or 'video' and 'frame') and a column such as 'prediction', 'reference' or 'text'",
         )
+        table = without_totals(table, entry.place, (*_IDS, *VIDEO_COLUMNS))
         yield from ((f"line {line}", record) for line, record in table.to_dict("index").items())
         return
     documents = list(_json_documents(as_text(entry.read())))
@@ -133,7 +135,7 @@ def _records(entry: Entry) -> Iterator[tuple[str, Any]]:
     if isinstance(content, _Pairs):
         for key, value in content.pairs:
             row = {**value, "image_id": None} if isinstance(value, dict) else {"text": value}
-            yield f"id {key}", row | {"id": key}
+            yield f"id {key[:100]}", row | {"id": key}
     elif isinstance(content, list):
         yield from ((f"item {number}", record) for number, record in enumerate(content, 1))
     else:
@@ -183,6 +185,8 @@ def _row(record: Any, place: str, references: bool) -> TextRow:
     video, frame = _first(fields, columns.video), _first(fields, columns.frame)
     if not (name := f"{video}/{frame}" if video and frame else without_extension(_first(fields, columns.id))):
         raise InputError("The row has no id. Give it 'id', or 'video' and 'frame'.")
+    if len(name) > MOST_NAME_CHARACTERS:
+        raise InputError(f"The id is over the limit of {MOST_NAME_CHARACTERS:,} characters. Shorten it.")
     return TextRow(name, texts, question, place, references and "image_id" in fields and "caption" in fields)
 
 

@@ -5,17 +5,18 @@ import numpy as np
 from drivegaze.metrics.maps.compiled import kernel
 
 
-def segment_ends(signal: np.ndarray, penalty: float, shortest: int, jump: int) -> np.ndarray:
+def segment_ends(signal: np.ndarray, penalty: float, shortest: int, jump: int, longest: int) -> np.ndarray:
     """One past the last sample of each segment. Cuts fall on multiples of `jump`.
 
     A segment costs `penalty` plus the squared residuals of a line through it. This is the search of
     `ruptures.Pelt` with its linear model, but each cost comes from running sums, not from a fit.
+    PELT alone takes quadratic time on a signal that never changes, so no segment is over `longest`.
     """
     centred = signal - signal.mean()
     terms = np.stack([centred, centred**2, centred * np.arange(len(signal))], axis=1)
     sums = np.concatenate([np.zeros((1, 3)), terms.cumsum(axis=0)])
     ends = np.append(np.arange(0, len(signal), jump), len(signal))
-    previous = _search(sums, ends, float(penalty), shortest)
+    previous = _search(sums, ends, float(penalty), shortest, longest)
     chosen = [len(ends) - 1]
     while previous[chosen[-1]]:
         chosen.append(previous[chosen[-1]])
@@ -23,7 +24,7 @@ def segment_ends(signal: np.ndarray, penalty: float, shortest: int, jump: int) -
 
 
 @kernel
-def _search(sums: np.ndarray, ends: np.ndarray, penalty: float, shortest: int) -> np.ndarray:
+def _search(sums: np.ndarray, ends: np.ndarray, penalty: float, shortest: int, longest: int) -> np.ndarray:
     """For each possible end, the cut before it in the best segmentation up to there."""
     best, previous = np.zeros(ends.size), np.zeros(ends.size, np.int64)
     candidates, totals = np.empty(ends.size, np.int64), np.empty(ends.size)
@@ -40,7 +41,8 @@ def _search(sums: np.ndarray, ends: np.ndarray, penalty: float, shortest: int) -
                 best[end], previous[end] = totals[i], candidates[i]
         kept = 0
         for i in range(count):
-            if totals[i] <= best[end] + penalty:  # any other can never be the best again
+            # With a higher total, a cut can never be the best again.
+            if totals[i] <= best[end] + penalty and ends[end] - ends[candidates[i]] < longest:
                 candidates[kept] = candidates[i]
                 kept += 1
         count = kept

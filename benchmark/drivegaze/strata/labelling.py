@@ -9,16 +9,16 @@ import numpy as np
 import pandas as pd
 
 from drivegaze.errors import InputError
+from drivegaze.limits import MOST_HOURS, MOST_TRACK_FRAMES
 from drivegaze.media.entries import faults_of, list_entries
 from drivegaze.media.layout import natural_order
 from drivegaze.media.tables import TABLE_SUFFIXES
 from drivegaze.registry import SPLITS
 from drivegaze.strata.actions import action_strata
-from drivegaze.strata.speeds import PENALTY, longitudinal_at
+from drivegaze.strata.axes import ACTION
+from drivegaze.strata.speeds import PENALTY, labelled_spans, longitudinal_at
 from drivegaze.strata.telemetry_files import DREYEVE_FILE, Declared, Track, read_tracks
 
-MOST_HOURS = 48
-MOST_FRAMES = 20_000_000
 _DOWNLOADS = [f"{'*/' * depth}{name}" for name in (DREYEVE_FILE, "gps_jsons/*.json") for depth in range(3)]
 
 
@@ -83,7 +83,7 @@ def _read_all(paths: Sequence[Path], declared: Declared) -> dict[tuple[str, str]
     tracks: dict[tuple[str, str], Track] = {}
     sources: dict[tuple[str, str], Path] = {}
     faults: list[str] = []
-    for file in dict.fromkeys(file for path in paths for file in _files(path)):
+    for file in dict.fromkeys(file for path in paths for file in files_of(path)):
         folder = file.absolute().parent
         split = SPLITS.get(folder.parent.name.lower(), "") if folder.name == "gps_jsons" else ""
         try:
@@ -101,7 +101,8 @@ def _read_all(paths: Sequence[Path], declared: Declared) -> dict[tuple[str, str]
     return dict(sorted(tracks.items(), key=lambda item: (item[0][0], natural_order(item[0][1]))))
 
 
-def _files(path: Path) -> list[Path]:
+def files_of(path: Path) -> list[Path]:
+    """The files of telemetry that a path stands for."""
     if not path.is_dir():
         return [path]
     found = sorted(file for pattern in _DOWNLOADS for file in path.glob(pattern) if file.name[0] != ".") or [
@@ -116,10 +117,10 @@ def _checked(track: Track) -> Track:
     if track.rate is None:
         raise InputError("Labels are per frame, so give --rate, the video's frames per second.")
     first, last = float(track.times.min(initial=track.span[0])), float(track.times.max(initial=track.span[1]))
-    if not (last - first <= MOST_HOURS * 3600 and (last - first) * track.rate <= MOST_FRAMES):
+    if not (last - first <= MOST_HOURS * 3600 and (last - first) * track.rate <= MOST_TRACK_FRAMES):
         raise InputError(
             f"The times run from {first:g} s to {last:g} s, and the limit is {MOST_HOURS} hours or "
-            f"{MOST_FRAMES:,} frames. Check --time-unit, and look for a stray time."
+            f"{MOST_TRACK_FRAMES:,} frames. Check --time-unit, and look for a stray time."
         )
     return track
 
@@ -129,10 +130,18 @@ def _stretches(track: Track, penalty: float) -> list[tuple[int, int, str]]:
     first, last = (round(time * track.rate) for time in track.span)
     if last < 0 or not track.span[1] > track.span[0]:
         return []
-    frames = np.arange(max(first, 0), last + 1)
+    first = max(first, 0)
+    # Of a gap, only the frames at its edges are looked at.
+    near = [
+        np.arange(
+            max(math.floor(start * track.rate) - 1, first), min(math.ceil(stop * track.rate) + 1, last) + 1
+        )
+        for start, stop in labelled_spans(track)
+    ]
+    frames = np.sort(np.concatenate([[first], *near]), kind="stable")
     longitudinal = longitudinal_at(frames / track.rate, track, penalty)
-    straight = pd.Categorical.from_codes(np.zeros(len(frames), int), ["straight"])
-    actions = np.where(longitudinal.isna(), "", action_strata(straight, longitudinal).astype(object))
-    starts = np.flatnonzero(np.append(True, actions[1:] != actions[:-1]))
-    ends = np.append(starts[1:], len(frames)) - 1
-    return list(zip(frames[starts].tolist(), frames[ends].tolist(), actions[starts], strict=True))
+    straight = pd.Categorical.from_codes(np.zeros(len(frames), np.int8), ["straight"])
+    codes = np.where(longitudinal.isna(), -1, action_strata(straight, longitudinal).codes)
+    changes = np.append(True, codes[1:] != codes[:-1])
+    starts, actions = frames[changes].tolist(), np.array([*ACTION.strata, ""], object)[codes[changes]]
+    return list(zip(starts, [*(start - 1 for start in starts[1:]), last], actions, strict=True))

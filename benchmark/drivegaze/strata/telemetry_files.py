@@ -200,16 +200,21 @@ def _table_logs(entry: Entry, declared: Declared) -> dict[str, _Log]:
     )
     if table.empty:
         raise InputError("The table has no rows.")
-    columns = columns_in(table.columns)
+    table, columns = tables.without_totals(table, entry.place, table), columns_in(table.columns)
     for meaning, unit in (("time", time_unit), ("speed", speed_unit)):
         if _without_unit(columns[meaning])[1] not in (None, unit):
             raise InputError(
                 f"The column '{columns[meaning]}' names another unit than --{meaning}-unit {unit}."
             )
-    videos = table[columns["video"]].str.strip() if "video" in columns else pd.Series(entry.stem, table.index)
-    cells.refuse(videos, (videos == "").to_numpy(), "names no video. Fill it in.")
-    speeds = pd.Series(cells.numbers(table[columns["speed"]]) * SPEED_UNITS[speed_unit], table.index)
-    seconds = pd.Series(_seconds(table[columns["time"]], time_unit, declared.rate), table.index)
+    videos, speeds, seconds = cells.together(
+        lambda: (
+            cells.names(table[columns["video"]], "video")
+            if "video" in columns
+            else pd.Series(entry.stem, table.index)
+        ),
+        lambda: pd.Series(cells.numbers(table[columns["speed"]]) * SPEED_UNITS[speed_unit], table.index),
+        lambda: pd.Series(_seconds(table[columns["time"]], time_unit, declared.rate), table.index),
+    )
     return {
         video: _Log(_from_start(own.to_numpy(), time_unit, declared), speeds[own.index].to_numpy(), None)
         for video, own in seconds.groupby(videos.map(first_spellings(videos)), sort=False)
@@ -218,7 +223,7 @@ def _table_logs(entry: Entry, declared: Declared) -> dict[str, _Log]:
 
 def _without_unit(column: str) -> tuple[str, str | None]:
     """A name such as "speed_(km/h)" as its stem and its unit."""
-    found = re.fullmatch(r"(.+?)[_(\[]+([a-z/]+)[)\]]?", column)
+    found = re.fullmatch(r"(.+?)[_(\[]{1,3}([a-z/]{1,5})[)\]]?", column)
     return (found[1], _UNIT_IN_HEADER[found[2]]) if found and found[2] in _UNIT_IN_HEADER else (column, None)
 
 

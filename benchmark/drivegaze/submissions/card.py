@@ -10,10 +10,11 @@ from pydantic import AfterValidator, BeforeValidator, Field, StrictInt, Validati
 
 from drivegaze.cards import Input, Name, Strict, Values, explain
 from drivegaze.errors import InputError
+from drivegaze.limits import MOST_CARD_BYTES
 from drivegaze.results.store import slug
 
 FORMAT = 1
-MOST_CARD_BYTES = 1 << 20
+_LARGEST = 10**15  # TOML has no bound on hexadecimal numbers, but Python has one on printing them
 
 TEMPLATE = """\
 # One version of one model. Fill in every line; unknown keys are refused.
@@ -64,7 +65,7 @@ class Predictions(Strict):
     address: Address = Field(min_length=1)
     sha256: Annotated[str, _AnyCase] = Field(default="", pattern=r"^([0-9a-f]{64})?$")
     values: Annotated[Values, _AnyCase] = "density"
-    shift: StrictInt = 0
+    shift: StrictInt = Field(default=0, gt=-_LARGEST, lt=_LARGEST)
 
 
 class Submission(Strict):
@@ -78,7 +79,7 @@ class Submission(Strict):
     regime: Annotated[Literal["full", "few-shot", "in-context", "zero-shot", "prior"], _AnyCase]
     training_data: tuple[Name, ...]
     inputs: tuple[Annotated[Input, _AnyCase], ...]
-    parameters: int = Field(ge=0)
+    parameters: int = Field(ge=0, lt=_LARGEST)
     predictions: tuple[Predictions, ...] = ()
 
     @property
@@ -109,23 +110,26 @@ def cards_folder(results: str | Path, submissions: str | Path | None) -> Path:
 
 def read_card(path: Path) -> Submission:
     """Raises an InputError with every fault of the card."""
-    if not path.is_file() or path.stat().st_size > MOST_CARD_BYTES:
+    if not path.is_file():
         raise InputError(
             f"{path} is not a card. Write one to fill in with: drivegaze submit --template card.toml"
+        )
+    if path.stat().st_size > MOST_CARD_BYTES:
+        raise InputError(
+            f"{path} is over the limit of {MOST_CARD_BYTES >> 10} KiB for a card. Is it the right file?"
         )
     try:
         fields = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML in UTF-8: {error}. Mend it there.") from error
-    if isinstance(stated := fields.get("format"), int) and stated > FORMAT:
+    if isinstance(stated := fields.get("format"), int) and FORMAT < stated < _LARGEST:
         raise InputError(
             f"{path} has format version {stated}, newer than the {FORMAT} that this drivegaze reads. "
             "Upgrade drivegaze."
         )
     blocks = fields.get("predictions", [])
-    if isinstance(
-        blocks, list | dict
-    ):  # [predictions] for [[predictions]], or the template's block left empty
+    # People write [predictions] for [[predictions]], and leave the template's block empty.
+    if isinstance(blocks, list | dict):
         listed = blocks if isinstance(blocks, list) else [blocks]
         fields["predictions"] = [
             each

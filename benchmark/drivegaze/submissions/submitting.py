@@ -8,6 +8,7 @@ from typing import Any
 from drivegaze.datasets.base import Dataset
 from drivegaze.errors import InputError, listing
 from drivegaze.files import stage_text
+from drivegaze.limits import MOST_CARD_BYTES
 from drivegaze.registry import open_dataset
 from drivegaze.reports.leaderboard import Leaderboard
 from drivegaze.results.result import Result
@@ -91,10 +92,13 @@ def _enter(
     """Look at the store afresh, since another submission may have come in meanwhile."""
     cards, stored = read_cards(folder), _stored(store)
     submission = _merged(submission, cards, stored, replace)
+    if len(submission.to_toml().encode()) > MOST_CARD_BYTES:
+        raise InputError(
+            f"The stored card would be over the limit of {MOST_CARD_BYTES >> 10} KiB. Shorten it."
+        )
     placed = store.place(result, submission.version, replace)
-    if (
-        not placed.record.submitted or placed.record.card != result.record.card
-    ):  # an earlier run gave the same numbers
+    # An earlier run may have given the same numbers, without this card.
+    if not placed.record.submitted or placed.record.card != result.record.card:
         placed = store.place(result, submission.version, replace=True)
     if dry_run:
         return Result(placed.record, None, placed.scores)

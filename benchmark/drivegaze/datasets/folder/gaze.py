@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from drivegaze.datasets.fixations import Blur, FixationTruth
-from drivegaze.datasets.folder.rows import KEYS, read_rows, videos_of
+from drivegaze.datasets.folder.rows import KEYS, ids_of, read_rows, videos_of
 from drivegaze.datasets.folder.settings import Settings
 from drivegaze.datasets.truth import MapTruth, Piece, Truth, TruthSource
 from drivegaze.digests import digest, digest_files
@@ -16,7 +16,7 @@ from drivegaze.errors import InputError
 from drivegaze.media import cells
 from drivegaze.media.entries import Entry, faults_of
 from drivegaze.media.frames import Deferred, Frames, fetch_or_fail_later
-from drivegaze.media.ids import Finder, without_extension
+from drivegaze.media.ids import Finder
 from drivegaze.media.layout import first_spellings, locate, split_name
 
 Shape = tuple[int, int]
@@ -173,24 +173,31 @@ def _read_list(entry: Entry, settings: Settings, finder: Finder, alone: bool) ->
         lambda names: {"x", "y"} <= names,
         "the columns video, frame, x and y (see fixations_columns and fixations_header)",
     )
+    located, x, y = cells.together(
+        lambda: _frames_of(table, kept, entry, finder, alone),
+        lambda: cells.numbers(table["x"][kept]),
+        lambda: cells.numbers(table["y"][kept]),
+    )
+    return located.join(pd.DataFrame({"x": x, "y": y}, table.index[kept]))
+
+
+def _frames_of(
+    table: pd.DataFrame, kept: np.ndarray, entry: Entry, finder: Finder, alone: bool
+) -> pd.DataFrame:
+    """The video and frame of each row, by line."""
     if "frame" in table:
         # A tracker also logs samples that have neither a frame nor a place.
         placed = kept & ~table["x"].str.strip().str.lower().isin(cells.MISSING).to_numpy()
-        used = placed | ~np.isnan(cells.whole_numbers(table["frame"], required=False))
-        table, kept = table[used], kept[used]
+        table = table[placed | ~np.isnan(cells.whole_numbers(table["frame"], required=False))]
         videos, frames = videos_of(table, entry, finder, alone), cells.whole_numbers(table["frame"])
-        located = pd.DataFrame({"video": videos, "frame": frames})
-    elif "id" in table and "video" not in table:
-        codes, ids = pd.factorize(table["id"].str.strip().map(without_extension))
+        return pd.DataFrame({"video": videos, "frame": frames})
+    if "id" in table and "video" not in table:
+        codes, ids = pd.factorize(ids_of(table))
         found = [finder.frame(name) or split_name(name) for name in ids]
-        located = pd.DataFrame([found[code] for code in codes], table.index, ["video", "frame"])
-    elif alone:
+        return pd.DataFrame([found[code] for code in codes], table.index, ["video", "frame"])
+    if alone:
         raise InputError("No column gives the frame. Name it with -D fixations_columns=frame=NAME.")
-    else:
-        located = pd.DataFrame([locate(entry)] * len(table), table.index, ["video", "frame"])
-    for axis in "xy":
-        located[axis] = pd.Series(cells.numbers(table[axis][kept]), table.index[kept])
-    return located
+    return pd.DataFrame([locate(entry)] * len(table), table.index, ["video", "frame"])
 
 
 def _marked(decode: Deferred) -> Points:

@@ -3,22 +3,23 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from drivegaze.datasets.folder.rows import KEYS, read_rows, videos_of
+from drivegaze.datasets.folder.rows import KEYS, ids_of, read_rows, videos_of
 from drivegaze.datasets.folder.settings import Reading
 from drivegaze.errors import InputError, choose, listing
+from drivegaze.limits import FEW_LABELLED_FRAMES, MOST_AXES, MOST_ROWS_PER_FRAME, MOST_STRATA
 from drivegaze.media import cells
 from drivegaze.media.entries import Entry
-from drivegaze.media.ids import Finder, without_extension
+from drivegaze.media.ids import Finder
 from drivegaze.media.layout import UNNAMED, natural_order
 from drivegaze.registry import SPLITS
 from drivegaze.strata.axes import ACTION, CONTEXT, JOINER, Axis
 
-MOST_STRATA = 200
 _KEYS = KEYS | {
     "first_frame": ("first_frame", "start_frame", "frame_start", "first", "start", "from"),
     "last_frame": ("last_frame", "end_frame", "frame_end", "last", "end", "to"),
@@ -55,6 +56,7 @@ class LabelTable:
             _KEYS,
             lambda names: bool(names & {"video", "frame", "first_frame", "id"} and names - _KEYS.keys()),
             "a column video, frame, first_frame or id, and one of labels (see labels_columns, labels_header)",
+            totals_under_keys=True,
         )
         if not kept.any():
             raise InputError("No row of labels is left. Check the file and labels_where.")
@@ -62,29 +64,19 @@ class LabelTable:
         self.lines = table.index.to_numpy()
         self.has_ranges = bool({"first_frame", "last_frame"} & set(table))
         self.by_id = not self.has_ranges and not {"video", "frame"} & set(table)
-        self.names = (
-            table["id"].str.strip().map(without_extension)
-            if self.by_id
-            else videos_of(table, entry, finder, alone)
+        self.names, (self.first, self.last), self.splits, self.labels = cells.together(
+            lambda: ids_of(table) if self.by_id else videos_of(table, entry, finder, alone),
+            lambda: self._bounds(table),
+            lambda: _splits(table["split"]) if "split" in table else None,
+            lambda: _axes(table, reading.keep),
         )
-        self.first, self.last = self._bounds(table)
-        self.splits = table["split"].str.strip().str.lower().map(SPLITS) if "split" in table else None
-        if self.splits is not None:
-            unknown = self.splits.isna() & (table["split"].str.strip() != "")
-            cells.refuse(table["split"], unknown.to_numpy(), "is no split. Write train, val or test.")
-        axes = [name for name in table if name not in _KEYS]
-        axes = [choose(name, axes, "column to keep:") for name in reading.keep] or axes
-        if taken := [name for name in axes if name in _TAKEN]:
-            raise InputError(f"'{taken[0]}' cannot name an axis. Choose the columns with labels_keep.")
-        self.labels = {name: _labels(table[name]) for name in axes}
 
     def _bounds(self, table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         """A row that gives no frame covers its whole video."""
         if self.has_ranges and not {"first_frame", "last_frame"} <= set(table):
             raise InputError("A range needs both first_frame and last_frame. Add the other column.")
-        single, first, last = (
-            cells.whole_numbers(table[name], required=False) if name in table else np.full(len(table), np.nan)
-            for name in ("frame", "first_frame", "last_frame")
+        single, first, last = cells.together(
+            *(partial(_frame_numbers, table, name) for name in ("frame", "first_frame", "last_frame"))
         )
         if self.has_ranges:
             half = np.isnan(first) != np.isnan(last)
@@ -109,10 +101,17 @@ class LabelTable:
             if video is not None:
                 by_video[video].append(rows)
         frames, sources = [np.empty(0, int)], [np.empty(0, int)]
+        scored = sum(len(video.rows) for video in split.videos.values())
+        room = max(MOST_ROWS_PER_FRAME * scored, FEW_LABELLED_FRAMES)
         for name, parts in by_video.items():
             rows, (targets, numbers, known) = np.concatenate(parts), split.videos[name]
             starts, stops = numbers.searchsorted(first[rows]), numbers.searchsorted(last[rows], "right")
             counts = stops - starts
+            if (room := room - counts.sum()) < 0:
+                raise InputError(
+                    f"The rows cover each frame over {MOST_ROWS_PER_FRAME} times, which is the limit. "
+                    "A row with no frame covers its whole video: is labels_columns=frame=NAME missing?"
+                )
             frames.append(targets[np.arange(counts.sum()) + np.repeat(stops - counts.cumsum(), counts)])
             sources.append(np.repeat(rows, counts))
             fits[rows] = split.partial or counts.all() or self._reach(first[rows], last[rows], known)
@@ -121,6 +120,8 @@ class LabelTable:
     def _reach(self, first: np.ndarray, last: np.ndarray, known: Sequence[int]) -> np.ndarray:
         """Which rows touch the video. A log may outlast it, so ranges count with those that they adjoin."""
         if not self.has_ranges:
+            if isinstance(known, range):  # which may be too long to lay out
+                return (first <= known[-1]) & (last >= known[0])
             return np.searchsorted(known, first) < np.searchsorted(known, last, "right")
         order = first.argsort()
         reached = np.maximum.accumulate(last[order])
@@ -164,12 +165,12 @@ class Labeller:
         axes = {}
         for name, parts in self.given.items():
             given = pd.concat(parts, ignore_index=True)
-            if name == "context":
-                strata = given["label"].map({cell: _contexts(cell) for cell in set(given["label"])})
-                given = given.assign(label=strata).explode("label").dropna()
-            given = given[given["label"] != ""].drop_duplicates(["row", "label"])
+            given = given[given["label"] != ""]
+            strata = {
+                cell: _contexts(cell) if name == "context" else [cell] for cell in given["label"].unique()
+            }
             usual = _USUAL.get(name, ())
-            present = set(given["label"])
+            present = set().union(*strata.values())
             order = [*filter(present.__contains__, usual), *sorted(present - set(usual), key=_in_order)]
             labels = np.full(len(self.frames), "", object)
             if len(order) > MOST_STRATA:
@@ -179,9 +180,11 @@ class Labeller:
                 )
             elif name == "context":
                 for stratum in order:
-                    rows = given["row"][given["label"] == stratum].to_numpy()
+                    naming = [cell for cell, named in strata.items() if stratum in named]
+                    rows = given["row"][given["label"].isin(naming)].to_numpy()
                     labels[rows] = np.where(labels[rows] == "", stratum, labels[rows] + JOINER + stratum)
             else:
+                given = given.drop_duplicates(["row", "label"])
                 faults += self._conflicts(name, given)
                 labels[given["row"]] = given["label"]
             if order:
@@ -206,7 +209,33 @@ class Labeller:
         return faults + [f"There are {len(pairs) - 10:,} more conflicts under '{axis}'."] * (len(pairs) > 10)
 
 
+def _frame_numbers(table: pd.DataFrame, name: str) -> np.ndarray:
+    return cells.whole_numbers(table[name], required=False) if name in table else np.full(len(table), np.nan)
+
+
+def _splits(column: pd.Series) -> pd.Series:
+    written = column.str.strip().str.lower()
+    splits = written.map(SPLITS)
+    cells.refuse(
+        column, (splits.isna() & (written != "")).to_numpy(), "is no split. Write train, val or test."
+    )
+    return splits
+
+
+def _axes(table: pd.DataFrame, keep: Sequence[str]) -> dict[str, pd.Series]:
+    axes = [name for name in table if name not in _KEYS]
+    axes = [choose(name, axes, "column to keep:") for name in keep] or axes
+    if len(axes) > MOST_AXES:
+        raise InputError(
+            f"{len(axes):,} columns are over the limit of {MOST_AXES} axes. Choose some with labels_keep."
+        )
+    if taken := [name for name in axes if name in _TAKEN]:
+        raise InputError(f"'{taken[0]}' cannot name an axis. Choose the columns with labels_keep.")
+    return dict(zip(axes, cells.together(*(partial(_labels, table[name]) for name in axes)), strict=True))
+
+
 def _labels(column: pd.Series) -> pd.Series:
+    column = cells.names(column)
     spelled = {cell: cells.folded(cell).removesuffix(".") for cell in set(column)}
     labels = column.map({cell: "" if label in _NO_LABEL else label for cell, label in spelled.items()})
     cells.refuse(
@@ -216,7 +245,7 @@ def _labels(column: pd.Series) -> pd.Series:
 
 
 def _contexts(cell: str) -> list[str]:
-    return [re.sub(r"\s*/\s*", "/", name.strip()) for name in re.split(r"[+;,|]", cell)]
+    return [re.sub(r"\s*/\s*", "/", name.strip()) for name in re.split(r"[+;,|]", cell) if name.strip()]
 
 
 def _in_order(label: str) -> tuple[list[tuple[int, str]], str]:

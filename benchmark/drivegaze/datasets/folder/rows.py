@@ -26,10 +26,13 @@ def read_rows(
     spellings: Mapping[str, Sequence[str]],
     suffices: Callable[[set[str]], bool],
     header: str,
+    *,
+    totals_under_keys: bool = False,
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """The table, with each of `spellings` under its meaning, and which of its rows the filter keeps.
 
-    `suffices` says whether some column names make a header, and `header` describes one.
+    `suffices` says whether some column names make a header, and `header` describes one. With
+    `totals_under_keys`, a word such as "average" in a column that has no meaning is data.
     """
     declared = {meaning: tables.column_name(name) for meaning, name in reading.columns}
     taken = set(declared.values())
@@ -51,6 +54,8 @@ def read_rows(
     else:
         raise InputError(f"The header that was declared needs {needs}.")
     names = renaming(list(table.columns))
+    keys = [written for meaning, written in names.items() if meaning in spellings]
+    table = tables.without_totals(table, entry.place, keys if totals_under_keys else table)
     kept = _filtered(table, reading, names)
     return table[list(names.values())].set_axis(list(names), axis=1), kept
 
@@ -58,11 +63,14 @@ def read_rows(
 def videos_of(table: pd.DataFrame, entry: Entry, finder: Finder, alone: bool) -> pd.Series:
     """Each row's video as written. With no such column, the file's name gives it, if that looks like one."""
     if "video" in table:
-        names = table["video"].str.strip()
-        cells.refuse(names, (names == "").to_numpy(), "names no video. Fill it in on every row.")
+        names = cells.names(table["video"], "video")
         return names.map({name: without_extension(name, VIDEO_SUFFIXES) for name in set(names)})
     named = not alone or finder.named(entry.name) or any(map(str.isdigit, entry.name))
     return pd.Series(entry.name if named else UNNAMED, table.index, object)
+
+
+def ids_of(table: pd.DataFrame) -> pd.Series:
+    return cells.names(table["id"], "picture").map(without_extension)
 
 
 def _filtered(table: pd.DataFrame, reading: Reading, names: Mapping[str, str]) -> np.ndarray:
@@ -70,7 +78,7 @@ def _filtered(table: pd.DataFrame, reading: Reading, names: Mapping[str, str]) -
     kept = np.ones(len(table), bool)
     for column in dict(reading.where):
         name = choose(column, dict.fromkeys([*table.columns, *names]), "column to filter by:")
-        codes, written = pd.factorize(table[name if name in table else names[name]])
+        codes, written = pd.factorize(cells.names(table[name if name in table else names[name]]))
         wanted = {canonical(value) for other, value in reading.where if other == column}
         kept &= np.array([canonical(cell) in wanted for cell in written], bool)[codes]
     return kept

@@ -10,8 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from drivegaze.datasets.readers.annotated import Annotated
-from drivegaze.datasets.readers.finding import Missing, frames_in, video_at
-from drivegaze.datasets.scout.drives import BDDA_SPLITS, BddaDrives
+from drivegaze.datasets.readers.finding import Missing, check_clip_length, frames_in, video_at
+from drivegaze.datasets.scout.drives import BddaDrives
+from drivegaze.datasets.scout.parsers import BDDA_SPLITS
 from drivegaze.errors import InputError, choose
 from drivegaze.media.frames import Cropped, Frames, PathFrames, Renumbered, shifted
 from drivegaze.media.images import decode_map, decode_picture
@@ -145,5 +146,6 @@ def _by_time(frames: Frames, rate: Fraction | int) -> Frames:
     if not rate:
         raise InputError(f"{frames.files[0]} states no frame rate. Copy it again.")
     count, held = ceil((frames.numbers[-1] + 1) * RATE / rate), set(frames.numbers)
+    check_clip_length(count, frames)
     showing = ((frame, frame * rate.numerator // (RATE * rate.denominator)) for frame in range(count))
     return Renumbered(frames, {frame: native for frame, native in showing if native in held})

@@ -17,10 +17,10 @@ from drivegaze.datasets.readers.dada_lists import (
     release_of,
 )
 from drivegaze.datasets.readers.download import Download
-from drivegaze.datasets.readers.finding import frames_in, numbered_files, video_at
+from drivegaze.datasets.readers.finding import check_clip_length, frames_in, numbered_files, video_at
 from drivegaze.datasets.truth import MapTruth
 from drivegaze.errors import InputError
-from drivegaze.media.arrays import as_map
+from drivegaze.media.arrays import as_map, check_size
 from drivegaze.media.frames import Frames, PathFrames, shifted
 from drivegaze.media.images import decoding
 from drivegaze.media.layout import natural_order
@@ -124,6 +124,7 @@ class Dada(Download):
         )
         whole = None if numbered_files(folder) else video_at(file, pictures=kind == "images")
         frames = whole or frames_in(folder, pictures=kind == "images", or_video=file)
+        check_clip_length(frames.numbers[-1], frames)
         return _from_one(frames)
 
     def _fixation_maps(self, video: str) -> Frames:
@@ -147,7 +148,13 @@ def _fetched(frames: Frames, number: int) -> np.ndarray:
 
 
 def _decode_matrix(data: bytes, suffix: str) -> np.ndarray:
-    from scipy.io import loadmat
+    from scipy.io import loadmat, whosmat
 
     with decoding():
+        shapes = {
+            name: shape for name, shape, kind in whosmat(io.BytesIO(data)) if kind not in ("cell", "struct")
+        }
+        if len(shapes.get("I", ())) != 2:
+            raise InputError("The file has no matrix called I. Copy it again.")
+        check_size(shapes["I"], "The map")
         return as_map(loadmat(io.BytesIO(data), variable_names=["I"])["I"])

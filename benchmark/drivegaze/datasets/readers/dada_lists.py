@@ -33,7 +33,7 @@ def read_split_file(path: Path) -> dict[str, str]:
     """Each clip's serial number, which starts again in every split."""
     try:
         return {clip_name(*clip): str(serial) for clip, serial in json.loads(path.read_bytes())}
-    except (ValueError, TypeError) as error:
+    except (ValueError, TypeError, RecursionError) as error:
         raise InputError(
             f"{path} is not a list of [[category, clip], serial] ({error}). Copy it again from LOTVS-DADA."
         ) from error
@@ -48,7 +48,7 @@ def read_label_sheet(path: Path) -> pd.DataFrame:
             codes = cells.filter(regex=f"^{heading}").iloc[:, 0].astype(int)
             table[axis] = codes.map(dict(enumerate(meanings, 1))).fillna("")
         table.index = list(map(clip_name, cells["type"], cells["video"]))
-    except (ValueError, LookupError) as error:
+    except (ValueError, LookupError, OverflowError) as error:
         raise InputError(f"{path} cannot be read ({error}). Copy it again from LOTVS-MM-AU.") from error
     return table[~table.index.duplicated()]
 

@@ -52,6 +52,6 @@ def _read(path: Path, columns: dict[str, object]) -> pd.DataFrame:
         )
         if (blank := table.isna().any(axis=1)).any():
             raise ValueError(f"row {blank.idxmax() + 1} has an empty or unknown value")
-    except ValueError as error:
+    except (ValueError, OverflowError) as error:
         raise InputError(f"{path} cannot be read ({error}). Restore it from the download.") from error
     return table.set_index(table.pop("run").map("{:02d}".format))

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from drivegaze.errors import InputError, choose
+from drivegaze.limits import MOST_CLIP_FRAMES
 from drivegaze.media.entries import file_entry
-from drivegaze.media.frames import PathFrames
+from drivegaze.media.frames import Frames, PathFrames
 from drivegaze.media.images import IMAGE_SUFFIXES, decode_map, decode_picture
 from drivegaze.media.videos import VIDEO_SUFFIXES, VideoFrames, grey_map, rgb_picture
 
@@ -55,6 +56,15 @@ def numbered_files(folder: Path, suffixes: frozenset[str] = IMAGE_SUFFIXES) -> d
             if (first := paths.setdefault(int(match[1]), path)) != path:
                 raise InputError(f"{first} and {name} are the same frame; keep one of the two")
     return paths
+
+
+def check_clip_length(count: int, frames: Frames) -> None:
+    """For a reader that lays out every frame up to the last, whatever the files between."""
+    if count > MOST_CLIP_FRAMES:
+        raise InputError(
+            f"{frames.place(frames.numbers[-1])} would be frame {count:,}, over the limit of "
+            f"{MOST_CLIP_FRAMES:,} for a clip. Check its name and its frame rate."
+        )
 
 
 def frames_in(folder: Path, *, pictures: bool = False, or_video: Path | None = None) -> PathFrames:

@@ -22,7 +22,7 @@ ROTATION = np.array(
         [0.2620559780835716, -0.31056534512112516, -0.9137301941471672],
     ]
 )
-_ENTRY = re.compile(r"(\w+)\s*:\s*\[([^\]]*)\]")
+_ENTRY = re.compile(r"\b(\w++)\s*+:\s*+\[([^][]*+)\]")
 
 
 class Gaze(NamedTuple):

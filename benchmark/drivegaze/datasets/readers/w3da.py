@@ -10,7 +10,7 @@ from drivegaze.datasets.base import Dataset
 from drivegaze.datasets.readers.download import Download
 from drivegaze.datasets.readers.finding import Missing
 from drivegaze.datasets.readers.w3da_samples import Locator, Sample, read_samples
-from drivegaze.datasets.scout.drives import BDDA_SPLITS
+from drivegaze.datasets.scout.parsers import BDDA_SPLITS
 from drivegaze.errors import InputError, counted, listing
 from drivegaze.media.frames import Frames, PathFrames
 from drivegaze.media.images import decode_map, decode_picture

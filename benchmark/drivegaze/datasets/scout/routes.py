@@ -7,6 +7,8 @@ import numpy as np
 
 from drivegaze.datasets.scout.drives import Drives
 from drivegaze.errors import InputError
+from drivegaze.media.arrays import check_size
+from drivegaze.media.images import decoding
 
 
 def route_file(drives: Drives, video: str) -> Path:
@@ -20,11 +22,12 @@ def read_route(drives: Drives, video: str) -> tuple[np.ndarray, np.ndarray]:
     path, timeline = route_file(drives, video), drives.timelines[video]
     index = path.with_name("map_info.json")
     try:
-        with Image.open(path, formats=["PNG"]) as image:
+        with decoding(), Image.open(path, formats=["PNG"]) as image:
+            check_size((image.height, image.width), "The route map")
             streets = np.asarray(image.convert("L"))
         extent = json.loads(index.read_bytes())[str(int(video))]
         (west, east), (south, north) = extent["xlim"], extent["ylim"]
-    except (OSError, ValueError, KeyError, TypeError) as error:
+    except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
         raise InputError(
             f"{path} or its entry in {index.name} cannot be read ({error}). "
             "Restore both from the SCOUT repository."

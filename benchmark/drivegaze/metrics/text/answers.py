@@ -7,8 +7,6 @@ from drivegaze.metrics.text.four_sentences import FourSentences, cut_by_position
 from drivegaze.metrics.text.labels import Labelled, read_labels, why_label_position, why_marker_position
 from drivegaze.metrics.text.protocols import TextProtocol
 
-__all__ = ["PARTS", "Answer", "FourSentences", "Text", "is_well_formed", "parse_four_sentences", "parts_of"]
-
 Text = str | Mapping[str, str]
 
 WHAT_AND_WHY = ("what", "why")

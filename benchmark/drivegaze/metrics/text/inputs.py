@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 
 from drivegaze.errors import InputError, counted, listing
+from drivegaze.limits import MAX_CHARACTERS
 from drivegaze.metrics.text.answers import WHAT_AND_WHY, Answer, Text
-
-MAX_CHARACTERS = 100_000
 
 
 @dataclass(frozen=True)

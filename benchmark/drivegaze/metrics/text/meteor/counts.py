@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from drivegaze.errors import InputError
+from drivegaze.limits import MAX_MATCHES
 from drivegaze.metrics.text.compiled import kernel, subkernel
 from drivegaze.metrics.text.inputs import name_items
 from drivegaze.metrics.text.meteor.alignment import BEAM, OFFER, PATH, STEP, mark_forced, search
@@ -24,8 +25,6 @@ from drivegaze.metrics.text.meteor.paraphrases import (
 from drivegaze.metrics.text.pooling import METEOR_COUNTS, pooled
 from drivegaze.metrics.text.tokens import Pairs, Tokens
 
-# The search's time and memory grow with the matches of a pair. Prose of the greatest length stays below this.
-MAX_MATCHES = 30_000_000
 _MOST_MATCHES_PER_WORD_PAIR = 3 + 2 * LONGEST_PHRASE**2
 _PAIRS_PER_TASK = 250
 # Places in METEOR_COUNTS. The reference's count follows the candidate's.
