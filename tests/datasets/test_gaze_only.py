@@ -13,7 +13,7 @@ from scipy.ndimage import gaussian_filter
 
 import drivegaze
 from drivegaze.datasets.fixations import Blur, FixationTruth
-from drivegaze.datasets.scout import drives
+from drivegaze.datasets.scout import parsers
 from drivegaze.results.store import Store, same_numbers
 
 ROOT = Path(__file__).parents[2]
@@ -137,7 +137,7 @@ def test_annotations_are_parsed_once_and_again_when_a_file_changes(own_copy, mon
 
     before = open_it()
     with monkeypatch.context() as patch:
-        patch.setattr(drives, "read_sheet", None)
+        patch.setattr(parsers, "read_sheet", None)
         assert open_it().frames.equals(before.frames)
     gaze = own_copy / "DReyeVE/gaze_data/35.txt"
     status = gaze.stat()

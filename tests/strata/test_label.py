@@ -35,6 +35,19 @@ def test_change_points_equal_those_of_ruptures(seed):
     assert segment_ends(signal, 30, 10, 5, len(signal)).tolist() == expected
 
 
+def test_the_search_of_a_steady_signal_looks_back_only_so_far():
+    lengths = np.diff(segment_ends(np.zeros(1_000), 30, 10, 5, 300), prepend=0)
+    assert len(lengths) == 4
+    assert lengths.max() <= 300
+
+
+def test_labels_are_not_written_over_telemetry_in_a_folder(cli):
+    Path("logs").mkdir()
+    drive().to_csv("logs/a.csv", index=False)
+    assert "the telemetry itself" in cli(f"label logs {UNITS} --rate 5 -o logs/a.csv").err
+    assert pd.read_csv("logs/a.csv").equals(pd.read_csv(io.StringIO(drive().to_csv(index=False))))
+
+
 @pytest.mark.parametrize(("hertz", "rate"), [(10, 30), (1, 25), (100, 5)])
 def test_the_phases_of_a_drive_are_found_at_any_rate(cli, hertz, rate):
     drive(hertz).to_csv("drive.csv", index=False)

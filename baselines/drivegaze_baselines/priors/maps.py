@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from drivegaze import Clip, Dataset, Prediction
+from drivegaze import Clip, Dataset, InputError, Prediction
 from drivegaze.datasets.means import above_zero, mean_maps, reference_of
 from drivegaze.strata.actions import LATERAL, LONGITUDINAL
 
@@ -45,6 +45,8 @@ class TaskPrior:
     """
 
     def __init__(self, shrinkage: float = 100) -> None:
+        if not (isinstance(shrinkage, int | float) and 0 <= shrinkage <= 1e12):
+            raise InputError(f"The option shrinkage is a number of seconds from 0 up, not {shrinkage!r}.")
         self.shrinkage = float(shrinkage)
 
     def fit(self, training: Dataset) -> None:

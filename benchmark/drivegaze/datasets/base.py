@@ -159,7 +159,8 @@ class Dataset(ABC):
             frames = frames[frames["video"].isin(chosen)]
             rules.append(f"--videos {','.join(name for name in self.videos if name in chosen)}")
         if every > 1:
-            frames = frames[frames.groupby("video", observed=True).cumcount() % every == 0]
+            position = frames.groupby("video", observed=True).cumcount()
+            frames = frames[position % min(every, len(frames) + 1) == 0]  # which fits 64 bits
             rules.append(f"--every {every}")
         if limit is not None:
             frames = frames.head(limit)

@@ -40,7 +40,8 @@ def refuse(column: pd.Series, bad: np.ndarray, cause: str) -> None:
 
 def together(*readings: Callable[[], Any]) -> list[Any]:
     """What each reading gives, or else the faults of them all."""
-    results, faults = [], []
+    results = []
+    faults: list[str] = []
     for read in readings:
         try:
             results.append(read())

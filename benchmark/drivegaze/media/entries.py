@@ -74,8 +74,13 @@ def faults_of(place: str, faults: list[str]) -> Iterator[None]:
         faults += [f"{place}: {fault}" for fault in error.faults]
 
 
+def encodable(name: str) -> str:
+    """With any half of a surrogate pair spelled out. JSON may hold one, as does a file name not in UTF-8."""
+    return name if name.isascii() else name.encode(errors="backslashreplace").decode()
+
+
 def file_entry(path: Path, parts: tuple[str, ...] | None = None) -> Entry:
-    return Entry(parts or (path.name,), path, str(path), lambda: path.open("rb"))
+    return Entry(tuple(map(encodable, parts or (path.name,))), path, str(path), lambda: path.open("rb"))
 
 
 def list_entries(path: Path) -> list[Entry]:

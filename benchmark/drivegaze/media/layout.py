@@ -20,8 +20,9 @@ _PADDING = re.compile(r"(?<![0-9])0+(?=[0-9])")
 
 
 def canonical(name: str) -> str:
-    """A video's or frame's name without what people vary: letter case, padding and the separator."""
-    bare = folded(name).removeprefix("'")  # CSV output puts an apostrophe before some names
+    """A video's or frame's name without what people vary: letter case, padding and punctuation."""
+    # CSV output puts an apostrophe before some names.
+    bare = folded(name).removeprefix("'").removesuffix(".")
     return _PADDING.sub("", bare).replace("\\", "_").replace("/", "_")
 
 

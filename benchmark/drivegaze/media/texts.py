@@ -1,6 +1,5 @@
 """Reading texts as people save them: JSON, JSON Lines, tables, COCO and LLaVA files, and `.txt` files."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
@@ -8,7 +7,8 @@ from typing import Any, NamedTuple
 
 from drivegaze.errors import InputError, listing
 from drivegaze.limits import MAX_CHARACTERS, MOST_NAME_CHARACTERS
-from drivegaze.media.entries import Entry
+from drivegaze.media.documents import json_documents, pairs_of
+from drivegaze.media.entries import Entry, encodable
 from drivegaze.media.ids import without_extension
 from drivegaze.media.tables import (
     FRAME_COLUMNS,
@@ -63,6 +63,7 @@ _EITHER = (
 _QUESTIONS = ("question", "questions", "prompt")
 _LISTS = ("annotations", "predictions", "results", "data", "items", "samples")
 _FIELDS = ("what", "why")
+_MOST_FAULTY_ROWS = 100_000  # of one cause, after which the rest of a file is not looked at
 
 
 class TextRow(NamedTuple):
@@ -83,14 +84,6 @@ class _Columns(NamedTuple):
     question: list[str]
 
 
-class _Pairs(dict):
-    """A JSON object that remembers its repeated keys, which `json` would drop in silence."""
-
-    def __init__(self, pairs: list[tuple[str, Any]]) -> None:
-        super().__init__(pairs)
-        self.pairs = pairs
-
-
 def read_texts(entry: Entry, *, references: bool) -> tuple[list[TextRow], list[str]]:
     """The rows of one file, and its faults. Where a file has both, `references` says which text is wanted."""
     rows, faults = [], defaultdict(list)
@@ -100,9 +93,16 @@ def read_texts(entry: Entry, *, references: bool) -> tuple[list[TextRow], list[s
             return [TextRow(without_extension(entry.name), [text], "", entry.place)], []
         for where, record in _records(entry):
             try:
-                rows.append(_row(record, f"{entry.place}, {where}", references))
+                row = _row(record, f"{entry.place}, {where}", references)
+                if references and entry.suffix in TABLE_SUFFIXES and row.texts == [""]:
+                    raise InputError(
+                        "The row has no reference. Fill it in, or delete the row if it is a note."
+                    )
+                rows.append(row)
             except InputError as error:
                 faults[str(error)].append(where)
+                if len(faults[str(error)]) == _MOST_FAULTY_ROWS:
+                    break
     except InputError as error:
         return [], [f"{entry.place}: {error}"]
     return rows, [f"{entry.place}, {listing(places, 8)}: {cause}" for cause, places in faults.items()][:20]
@@ -121,45 +121,25 @@ def _records(entry: Entry) -> Iterator[tuple[str, Any]]:
         table = without_totals(table, entry.place, (*_IDS, *VIDEO_COLUMNS))
         yield from ((f"line {line}", record) for line, record in table.to_dict("index").items())
         return
-    documents = list(_json_documents(as_text(entry.read())))
+    documents = list(json_documents(entry))
     if len(documents) != 1:
         yield from ((f"line {line}", record) for line, record in documents)
         return
     content = documents[0][1]
-    if isinstance(content, _Pairs):
+    if isinstance(content, dict):
         fields = {column_name(key): value for key, value in content.items()}
         if lists := [fields[name] for name in _LISTS if isinstance(fields.get(name), list | dict)]:
             content = lists[0]
         elif any(name in fields for name in _IDS):
             content = [content]
-    if isinstance(content, _Pairs):
-        for key, value in content.pairs:
+    if isinstance(content, dict):
+        for key, value in pairs_of(content):
             row = {**value, "image_id": None} if isinstance(value, dict) else {"text": value}
             yield f"id {key[:100]}", row | {"id": key}
     elif isinstance(content, list):
         yield from ((f"item {number}", record) for number, record in enumerate(content, 1))
     else:
         raise InputError("The file holds neither a list of rows nor an object of texts by id.")
-
-
-def _json_documents(text: str) -> Iterator[tuple[int, Any]]:
-    """Each JSON value in turn, so that one reader serves JSON and JSON Lines under either extension."""
-    decoder = json.JSONDecoder(object_pairs_hook=_Pairs, strict=False)
-    position, line = 0, 1
-    while (start := json.decoder.WHITESPACE.match(text, position).end()) < len(text):  # type: ignore[attr-defined]
-        line += text.count("\n", position, start)
-        try:
-            value, position = decoder.raw_decode(text, start)
-        except json.JSONDecodeError as error:
-            raise InputError(
-                f"Line {error.lineno}, column {error.colno} is not valid JSON ({error.msg}). Mend it there."
-            ) from error
-        except (RecursionError, ValueError) as error:
-            raise InputError(
-                f"The JSON from line {line} is nested too deeply or has a huge number."
-            ) from error
-        yield line, value
-        line += text.count("\n", start, position)
 
 
 def _row(record: Any, place: str, references: bool) -> TextRow:
@@ -187,7 +167,8 @@ def _row(record: Any, place: str, references: bool) -> TextRow:
         raise InputError("The row has no id. Give it 'id', or 'video' and 'frame'.")
     if len(name) > MOST_NAME_CHARACTERS:
         raise InputError(f"The id is over the limit of {MOST_NAME_CHARACTERS:,} characters. Shorten it.")
-    return TextRow(name, texts, question, place, references and "image_id" in fields and "caption" in fields)
+    repeatable = references and "image_id" in fields and "caption" in fields
+    return TextRow(encodable(name), texts, encodable(question), place, repeatable)
 
 
 def _first(fields: Mapping[str, Any], names: Sequence[str]) -> str:

@@ -1,6 +1,5 @@
 """Reading a vehicle's speed from DR(eye)VE's text files, BDD-A's GPS files and the user's own tables."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Iterable
@@ -13,7 +12,8 @@ import pandas as pd
 
 from drivegaze.errors import InputError, choose, listing
 from drivegaze.media import cells, tables
-from drivegaze.media.entries import Entry, faults_of, file_entry
+from drivegaze.media.documents import json_documents
+from drivegaze.media.entries import Entry, encodable, faults_of, file_entry
 from drivegaze.media.layout import first_spellings
 
 SPEED_UNITS = {"m/s": 1.0, "km/h": 1 / 3.6, "mph": 0.44704, "knots": 1852 / 3600}
@@ -64,8 +64,8 @@ class Declared:
     top_speed: float = TOP_SPEED
 
     def __post_init__(self) -> None:
-        if not (0 < self.top_speed < np.inf and (self.rate is None or 0 < self.rate <= 10_000)):
-            raise InputError("--top-speed takes a number above 0, and --rate one above 0 and up to 10,000.")
+        if not (0 < self.top_speed < np.inf and (self.rate is None or 0.001 <= self.rate <= 10_000)):
+            raise InputError("--top-speed takes a number above 0, and --rate one from 0.001 to 10,000.")
 
 
 @dataclass
@@ -93,9 +93,9 @@ def read_tracks(path: Path, declared: Declared) -> dict[str, Track]:
     faults: list[str] = []
     with faults_of(entry.place, faults):
         if path.name.lower() == DREYEVE_FILE:
-            logs = {path.absolute().parent.name: _dreyeve_log(entry)}
+            logs = {encodable(path.absolute().parent.name): _dreyeve_log(entry)}
         elif entry.suffix == ".json":
-            logs = {path.stem: _bdda_log(entry)}
+            logs = {entry.stem: _bdda_log(entry)}
         else:
             logs = _table_logs(entry, declared)
         return {video: _cleaned(log, declared) for video, log in logs.items()}
@@ -153,16 +153,16 @@ def _dreyeve_log(entry: Entry) -> _Log:
 
 
 def _bdda_log(entry: Entry) -> _Log:
-    text = tables.as_text(entry.read())
+    documents = list(json_documents(entry))
     try:
-        content = json.loads(text)
+        [(_, content)] = documents
         start, end = float(content["startTime"]), float(content["endTime"])
         fixes = [fix for fix in content["locations"] if fix]
         rows = np.array([[fix.get(key) for key in ("timestamp", "speed", "course")] for fix in fixes], float)
         stamps, speeds, courses = rows.reshape(len(fixes), 3).T
         if np.isinf(rows).any() or not 0 <= end - start <= 1000 * _DAY:
             raise ValueError("its times are impossible")
-    except (ValueError, KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, OverflowError) as error:
         raise InputError(
             f"It is not a BDD-A GPS file with locations, startTime and endTime ({type(error).__name__}: "
             f"{error}). Copy it again, or give other telemetry as a CSV table."

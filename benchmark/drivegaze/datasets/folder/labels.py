@@ -9,12 +9,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from drivegaze.datasets.folder.parts import Tree
 from drivegaze.datasets.folder.rows import KEYS, ids_of, read_rows, videos_of
-from drivegaze.datasets.folder.settings import Reading
+from drivegaze.datasets.folder.settings import Reading, Settings
 from drivegaze.errors import InputError, choose, listing
 from drivegaze.limits import FEW_LABELLED_FRAMES, MOST_AXES, MOST_ROWS_PER_FRAME, MOST_STRATA
 from drivegaze.media import cells
-from drivegaze.media.entries import Entry
+from drivegaze.media.entries import Entry, faults_of
 from drivegaze.media.ids import Finder
 from drivegaze.media.layout import UNNAMED, natural_order
 from drivegaze.registry import SPLITS
@@ -207,6 +208,20 @@ class Labeller:
                 "Keep one; a range includes both its ends."
             )
         return faults + [f"There are {len(pairs) - 10:,} more conflicts under '{axis}'."] * (len(pairs) > 10)
+
+
+def own_faults(tree: Tree, split: str, settings: Settings) -> list[str]:
+    """What is wrong with a split's tables whatever its frames are, to list beside the faults of its truth."""
+    try:
+        sources = tree.labels(split, settings)
+    except InputError as error:
+        return list(error.faults)
+    faults: list[str] = []
+    for part, entries, _ in sources:
+        for entry in entries:
+            with faults_of(entry.place, faults):
+                LabelTable(entry, settings.reading(part), Finder(()), len(entries) == 1)
+    return faults
 
 
 def _frame_numbers(table: pd.DataFrame, name: str) -> np.ndarray:

@@ -12,6 +12,7 @@ from drivegaze.datasets.readers.finding import numbered_files
 from drivegaze.digests import digest
 from drivegaze.errors import InputError
 from drivegaze.files import cached
+from drivegaze.media.entries import encodable
 
 _KEYS = ("raw_frames", "gazemap_frames", "questions", "answers")
 
@@ -58,7 +59,7 @@ def _parse(paths: Mapping[int, str]) -> Samples:
             if wrong := [key for key in _KEYS if not isinstance(fields.get(key), str)]:
                 raise ValueError(f"it has no text under '{wrong[0]}'")
             picture, truth, question, answer = (fields[key] for key in _KEYS)
-            samples[frame] = Sample(_inside(picture), _inside(truth), question, answer)
+            samples[frame] = Sample(_inside(picture), _inside(truth), encodable(question), answer)
         except (ValueError, AttributeError, RecursionError) as error:
             faults.append(f"{path} is not a sample ({error}); copy it again")
     return Samples(samples, faults)
