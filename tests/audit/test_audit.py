@@ -128,3 +128,8 @@ def test_bad_input_gets_a_remedy(cli, arguments, remedy):
     outcome = cli(f"audit {arguments}")
     assert outcome.status == 2
     assert remedy in outcome.err
+
+
+def test_json_goes_to_the_output_file(cli, tmp_path):
+    assert cli("audit --dataset demo --split val --no-decode --json -o audit.json").out == ""
+    assert '"dataset": "demo"' in (tmp_path / "audit.json").read_text()

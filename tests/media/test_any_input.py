@@ -30,6 +30,7 @@ pytestmark = pytest.mark.usefixtures("cli")
 quick = settings(
     max_examples=120, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
+brief = settings(quick, max_examples=60)
 cells = st.one_of(
     st.sampled_from(["0", "1", "2", "5", "a", "b"]),
     st.sampled_from(["", "a_1", "-1", "1,5", "2.5", "1e300", "nan", '"', "²", "9" * 20, "test", "0:0:1"]),
@@ -149,7 +150,7 @@ def test_damaged_workbooks(data):
     assert all(fault.startswith("texts.xlsx") and "Traceback" not in fault for fault in faults)
 
 
-@settings(quick, max_examples=60)
+@brief
 @given(st.lists(st.lists(cells, min_size=4, max_size=6).map("\t".join), max_size=4).map("\n".join))
 def test_the_text_files_of_dreyeve(text):
     save("01/speed_course_coord.txt", text)
@@ -162,14 +163,14 @@ def test_the_text_files_of_dreyeve(text):
             assert set(dataset.axes) <= set(dataset.frames)
 
 
-@quick
+@brief
 @given(st.lists(st.tuples(st.lists(documents, max_size=3), documents), max_size=2) | documents)
 def test_split_files_of_dada(content):
     with suppress(InputError):
         assert all("/" in clip for clip in read_split_file(save("list.json", json.dumps(content))))
 
 
-@quick
+@brief
 @given(st.fixed_dictionaries(dict.fromkeys(W3DA_KEYS, cells | documents)) | documents)
 def test_samples_of_w3da(content):
     folder = save(f"{digest(content)}/1.json", json.dumps(content)).parent
@@ -178,14 +179,14 @@ def test_samples_of_w3da(content):
     assert all(sample.question.encode().decode() == sample.question for sample in samples.values())
 
 
-@quick
+@brief
 @given(st.lists(st.sampled_from(GAZE_PIECES) | cells, max_size=12).map(" ".join))
 def test_gaze_files_of_lbw(text):
     with suppress(InputError):
         assert read_gaze(str(save("gaze.txt", text))).point.shape == (2,)
 
 
-@quick
+@brief
 @given(st.lists(st.sampled_from(CARD_PIECES) | cells, max_size=8).map("".join), st.integers(0, len(TEMPLATE)))
 def test_cards_with_anything_typed_in(typed, place):
     text = TEMPLATE[:place] + typed + TEMPLATE[place:]

@@ -46,3 +46,9 @@ def test_text_floors_answer_with_training_answers(floor, tmp_path):
     }
     assert answers <= {answer for [answer] in dataset.training.references()}
     assert (len(answers) == 1) == (floor == "constant-text")
+
+
+def test_a_negative_shrinkage_is_refused(cli):
+    outcome = cli("run task-prior --dataset demo --option shrinkage=-1")
+    assert outcome.status == 2
+    assert "a number of seconds from 0 up" in outcome.err
