@@ -114,3 +114,11 @@ def test_the_output_of_label_is_taken_as_it_is(cli):
     assert cli("label a.csv --speed-unit m/s --time-unit s --rate 25 -o own/labels.csv").status == 0
     [result] = cli("run center --truth own --json").json
     assert {name: cell["frames"] for name, cell in result["strata"]["action"].items()} == {"stop": 3}
+
+
+def test_faults_of_the_labels_are_listed_beside_those_of_the_truth(cli):
+    save("own/a/first.png", "")
+    save("own/labels.csv", "video,frame,weather\na,one,rain\n")
+    refused(
+        cli("run center --truth own"), "first.png: The name has no frame number", "labels.csv: Line 2: 'one'"
+    )

@@ -150,13 +150,15 @@ class Contents:
         ranges, finder = self.settings.only_ranges, self._finder
         if strangers := [name for name, _, _ in ranges if name and not finder.video(name)]:
             raise InputError(f"The option only names the video {listing(strangers)}, which the data lacks.")
-        scored = {}
+        scored, room = {}, LAST_FRAME
         for video in sorted(self.listed[self.basis], key=natural_order):
             numbers = self.listed[self.basis][video]
             own = [(first, last) for name, first, last in ranges if not name or finder.video(name) == video]
             if self._is_open_ended:
                 if max([numbers[-1], *(last for _, last in own)]) > LAST_FRAME:
                     raise InputError(f"Video {video} has frames over {LAST_FRAME:,}. Are they times?")
+                if (room := room - sum(last - first for first, last in own)) < 0:
+                    raise InputError(f"The option only is over the limit of {LAST_FRAME:,} frames in all.")
                 numbers = [n for n in numbers if n >= 0]  # gaze may be recorded before the video starts
                 numbers = sorted({n for first, last in own for n in range(first, last + 1)}) or numbers
             if ranges:

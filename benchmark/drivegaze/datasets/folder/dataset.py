@@ -11,7 +11,7 @@ import pandas as pd
 from drivegaze.datasets.base import Dataset
 from drivegaze.datasets.folder.contents import Contents
 from drivegaze.datasets.folder.gaze import GazeTruth
-from drivegaze.datasets.folder.labels import Labeller, LabelTable, Split, Video
+from drivegaze.datasets.folder.labels import Labeller, LabelTable, Split, Video, own_faults
 from drivegaze.datasets.folder.parts import Parts, Tree
 from drivegaze.datasets.folder.settings import PARTS, Settings
 from drivegaze.datasets.truth import MapTruth, Piece, TruthSource
@@ -36,7 +36,10 @@ class Folder(Dataset):
         if root is None and not any(settings.paths.values()):
             raise InputError("The dataset 'folder' needs --root: the folder that holds your truth.")
         tree = Tree(root)
-        self._open(split, tree, tree.parts(split, settings), settings)
+        try:
+            self._open(split, tree, tree.parts(split, settings), settings)
+        except InputError as error:
+            raise InputError(*error.faults, *own_faults(tree, split, settings)) from None
         self._label()
 
     def _open(self, split: str, tree: Tree, parts: Parts, settings: Settings) -> None:
