@@ -32,6 +32,7 @@ class Pair:
         self.device = getattr(gaze, "device", getattr(captioner, "device", "cpu"))
         self.stateless = all(getattr(part, "stateless", False) for part in (gaze, captioner))
         self.fingerprint = " ".join(getattr(part, "fingerprint", "") for part in (gaze, captioner))
+        self.neutral_options = getattr(captioner, "neutral_options", ())
         self.card = self._card()
         if hasattr(gaze, "start_video"):
             self.start_video = gaze.start_video
@@ -40,9 +41,9 @@ class Pair:
         getattr(gaze, "want", lambda outputs: None)(frozenset({"map"}))
 
     def predict(self, clips: Sequence[Clip]) -> Iterator[Prediction]:
-        maps = list(self._maps(clips))
+        maps, ask = list(self._maps(clips)), getattr(self.captioner, "question_for", question_of)
         questions = [
-            Question([overlay(clip.image, self._density(image))], f"{HINT} {question_of(clip) or QUESTION}")
+            Question([overlay(clip.image, self._density(image))], f"{HINT} {ask(clip) or QUESTION}")
             for clip, image in zip(clips, maps, strict=True)
         ]
         return map(Prediction, maps, self.captioner.answer(questions))

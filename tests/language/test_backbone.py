@@ -21,7 +21,7 @@ TALKS = [
 ]
 
 
-@pytest.fixture(scope="module", params=FAMILIES)
+@pytest.fixture(scope="module", params=[*FAMILIES, "qwen2"])
 def backbone(request, tiny):
     return loaded(tiny(request.param))
 
@@ -101,6 +101,15 @@ def test_qwens_patches_merge_into_its_tokens(tiny):
     sight = backbone.see(WIDE)
     blocks = sight.patches.unfold(1, 2, 2).unfold(2, 2, 2).permute(1, 2, 3, 4, 0)
     assert_close(backbone.model.model.visual.merger(blocks.reshape(-1, 32)), sight.tokens)
+
+
+def test_a_prompt_that_the_backbone_would_misread_is_refused(tiny):
+    backbone = loaded(tiny("llava"))
+    with pytest.raises(InputError, match="tiny-llava reads 2,048"):
+        prompt_of(backbone, [Turn("user", "Why? " * 2048, [WIDE])])
+    backbone.processor.num_additional_image_tokens = 0
+    with pytest.raises(InputError, match="8 places for 9 tokens"):
+        prompt_of(backbone, TALKS[0])
 
 
 def test_marks_in_a_question_stay_out_of_the_prompt(backbone):

@@ -135,7 +135,7 @@ def test_a_rerun_goes_on_from_the_answers_so_far(cli, server):
     assert stopped.status == 2
     assert "answered 429" in stopped.err
     server.asked, server.reply = [], lambda body: completion("The road ahead")
-    assert run(cli, server, command).json[0]["frames"] == 9
+    assert run(cli, server, f"{command} --option timeout=200").json[0]["frames"] == 9
     assert len(server.asked) == 3
 
 
@@ -151,8 +151,9 @@ def test_examples_come_from_training_by_seed(cli, server):
     assert (card.name, card.regime, card.training_data) == ("qwen-vl-2-shot", "in-context", ("demo/train",))
 
 
-def test_an_example_from_a_test_video_is_refused(cli, server):
-    done = run(cli, server, "llava --split train --option shots=64 --option examples=demo")
+@pytest.mark.parametrize("model", ["llava", "center+llava"])
+def test_an_example_from_a_test_video_is_refused(model, cli, server):
+    done = run(cli, server, f"{model} --split train --option shots=64 --option examples=demo")
     assert done.status == 2
     assert "An example comes from the test video" in done.err
 

@@ -229,14 +229,21 @@ def test_frozen_features_are_computed_once(tiny, pair, held_out, tmp_path, monke
     assert_close(load_file(tmp_path / "plain"), load_file(tmp_path / "again"), atol=0, rtol=0)
 
 
-def test_half_precision_trains_float32_weights_and_runs(tiny, pair, held_out, tmp_path):
+@pytest.mark.parametrize("name", ["llada", "gazexplain"])
+def test_half_precision_trains_float32_weights_and_runs(name, tiny, pair, held_out, tmp_path):
     settings = BRIEFLY | {"backbones": [tiny("qwen")], "precision": "bfloat16", "validation": held_out}
-    drivegaze.train("llada", pair, tmp_path / "half", **settings)
-    assert {tensor.dtype for tensor in load_file(tmp_path / "half").values()} == {torch.float32, torch.int64}
+    drivegaze.train(name, pair, tmp_path / "half", **settings)
+    assert {tensor.dtype for tensor in load_file(tmp_path / "half").values()} <= {torch.float32, torch.int64}
     model = drivegaze.load_model(
-        "llada", weights=tmp_path / "half", precision="bfloat16", max_tokens=2, device="cpu"
+        name, weights=tmp_path / "half", precision="bfloat16", max_tokens=2, device="cpu"
     )
     assert drivegaze.evaluate(model, held_out).scores["kld"].notna().all()
+
+
+def test_fsdam_refuses_a_batch_with_nothing_to_contrast(tiny, pair, held_out, tmp_path):
+    settings = BRIEFLY | {"backbones": [tiny("llava")], "validation": held_out, "batch_size": 1}
+    with pytest.raises(InputError, match="--batch-size of at least 2"):
+        drivegaze.train("fsdam", pair, tmp_path / "never", **settings)
 
 
 def test_one_training_question_is_kept_and_several_are_followed(tiny, pair):

@@ -31,7 +31,9 @@ def write_backbone(family, folder, seed=0):
     # Weights this large make the output depend on the picture, and keep greedy choices far from ties.
     text = _TOWER | {"vocab_size": len(tokenizer), "num_key_value_heads": 1, "initializer_range": 0.3}
     text |= {"bos_token_id": 1, "eos_token_id": 2, "pad_token_id": 0}
-    build = {"qwen": _qwen, "llava": _llava, "llava-next": _llava_next, "smolvlm": _smolvlm}[family]
+    build = {"qwen": _qwen, "qwen2": _qwen2, "llava": _llava, "llava-next": _llava_next, "smolvlm": _smolvlm}[
+        family
+    ]
     config, processor = build(tokenizer, text)
     hf.AutoModelForImageTextToText.from_config(config).save_pretrained(folder)
     processor.save_pretrained(folder)
@@ -57,15 +59,20 @@ def _template(picture="<image>"):
     return {"chat_template": _TEMPLATE.replace("PICTURE", picture)}
 
 
-def _qwen(tokenizer, text):
+def _qwen(tokenizer, text, kind=hf.Qwen2_5_VLConfig, processor=hf.Qwen2_5_VLProcessor, **more):
     rope = {"rope_type": "default", "rope_theta": 100.0, "mrope_section": [2, 3, 3]}
     tower = {"hidden_size": 32, "intermediate_size": 32, "depth": 2, "num_heads": 2, "out_hidden_size": 32}
     tower |= {"patch_size": 2, "window_size": 8, "fullatt_block_indexes": [1], "initializer_range": 0.3}
     marks = {"vision_start_token_id": 4, "vision_end_token_id": 5, "image_token_id": 6, "video_token_id": 7}
-    config = hf.Qwen2_5_VLConfig(text_config=text | {"rope_parameters": rope}, vision_config=tower, **marks)
+    config = kind(text_config=text | {"rope_parameters": rope}, vision_config=tower | more, **marks)
     pictures = hf.Qwen2VLImageProcessor(patch_size=2, size={"shortest_edge": 64, "longest_edge": 600})
     template = _template("<|vision_start|><|image_pad|><|vision_end|>")
-    return config, hf.Qwen2_5_VLProcessor(pictures, tokenizer, hf.Qwen2VLVideoProcessor(), **template)
+    return config, processor(pictures, tokenizer, hf.Qwen2VLVideoProcessor(), **template)
+
+
+def _qwen2(tokenizer, text):
+    del text["eos_token_id"]  # the default is no token of this vocabulary
+    return _qwen(tokenizer, text, hf.Qwen2VLConfig, hf.Qwen2VLProcessor, embed_dim=16)
 
 
 def _clip():

@@ -50,6 +50,7 @@ class Backbone:
         with source.reading():
             self.processor = AutoProcessor.from_pretrained(source.folder, trust_remote_code=False)
             self.tokenizer = self.processor.tokenizer
+            self.processor.chat_template = self.processor.chat_template or self.tokenizer.chat_template
             self._template([Turn("user", "", [None]), Turn("assistant", _ANSWER)], False)
             self.model, report = AutoModelForImageTextToText.from_pretrained(
                 source.folder,
@@ -66,14 +67,22 @@ class Backbone:
             )
         self.model.requires_grad_(False)
         self.decoder = self.model.get_decoder()
-        self.width, self.channels = config.text_config.hidden_size, config.vision_config.hidden_size
-        ends = self.model.generation_config.eos_token_id
-        self.ends: list[int] = np.atleast_1d(self.tokenizer.eos_token_id if ends is None else ends).tolist()
+        self.width, self.channels = config.text_config.hidden_size, self.family.channels
+        marks = {
+            id_: token.content for id_, token in self.tokenizer.added_tokens_decoder.items() if token.special
+        }
+        configured = np.atleast_1d(self.model.generation_config.eos_token_id).tolist()
+        self.ends: list[int] = [end for end in configured if end in marks] or [self.tokenizer.eos_token_id]
+        if None in self.ends:
+            raise InputError(
+                f"{source.given}: names no token that ends an answer. Give its tokenizer an eos_token."
+            )
         self._padding = self.ends[0]
         # The publisher's sampling and repetition penalty would make greedy decoding something else.
         self.model.generation_config = GenerationConfig(eos_token_id=self.ends, pad_token_id=self._padding)
-        marks = [token.content for token in self.tokenizer.added_tokens_decoder.values() if token.special]
-        self._marks = re.compile("|".join(map(re.escape, [*marks, self.processor.image_token, _ANSWER])))
+        self._marks = re.compile(
+            "|".join(map(re.escape, [*marks.values(), self.processor.image_token, _ANSWER]))
+        )
 
     @torch.no_grad()
     def see(self, picture: np.ndarray) -> Sight:
@@ -115,6 +124,19 @@ class Backbone:
         stops, added = [stop for _, stop in encoded["offset_mapping"]], len(ids) - len(encoded["input_ids"])
         starts = [added + bisect_right(stops, at) for at in accumulate(map(len, [text, *parts[:-1]]))]
         ids += self.ends[:1] * ended
+        places, tokens = ids.count(self.model.config.image_token_id), sum(len(each.tokens) for each in sights)
+        if places != tokens:
+            raise InputError(
+                f"{self.source.given}: its processor and chat template leave {places} places for "
+                f"{tokens} tokens of "
+                "pictures. Use the processor that was published with the model."
+            )
+        if len(ids) >= (context := self.decoder.config.max_position_embeddings):
+            raise InputError(
+                f"A prompt has {len(ids):,} tokens, and {self.source.name} reads {context:,}. "
+                "Give fewer examples, "
+                "or a shorter question."
+            )
         spans = list(map(range, starts, [*starts[1:], len(ids)]))[: len(parts)]
         return Prompt(torch.tensor(ids, device=self.device), sights, spans)
 

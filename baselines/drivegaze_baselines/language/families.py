@@ -32,6 +32,10 @@ class Family:
         return self.vision.image_size
 
     @property
+    def channels(self) -> int:
+        return self.vision.hidden_size
+
+    @property
     def merged(self) -> int:
         """The patches along one side of a token."""
         return self.config.scale_factor
@@ -77,17 +81,19 @@ class Qwen(Family):
         return self.vision.spatial_merge_size
 
     def patches(self, states: Tensor, inputs: Mapping[str, Tensor]) -> Tensor:
-        """The tower leaves them window by window, and within a window token by token."""
+        """The patches of each token come together, as a block."""
         grid, merged = inputs["image_grid_thw"], self.merged
-        order, _ = get_vision_window_index(
-            grid,
-            spatial_merge_size=merged,
-            window_size=self.vision.window_size,
-            patch_size=self.vision.patch_size,
-        )
         _, rows, columns = grid[0].tolist()
-        blocks = states.unflatten(0, (-1, merged, merged))[order.argsort()].unflatten(0, (rows // merged, -1))
+        blocks = self.in_rows(states.unflatten(0, (-1, merged, merged)), grid).unflatten(
+            0, (rows // merged, -1)
+        )
         return blocks.permute(4, 0, 2, 1, 3).reshape(-1, rows, columns)
+
+    def in_rows(self, blocks: Tensor, grid: Tensor) -> Tensor:
+        """The tower leaves the blocks window by window."""
+        sizes = {"window_size": self.vision.window_size, "patch_size": self.vision.patch_size}
+        order, _ = get_vision_window_index(grid, spatial_merge_size=self.merged, **sizes)
+        return blocks[order.argsort()]
 
     def layout(self, ids: Tensor, sights: Sequence[Sight]) -> dict[str, Tensor]:
         if not sights:
@@ -99,8 +105,18 @@ class Qwen(Family):
         return model.model.get_rope_index(ids, attention_mask=mask, **layout)[0] if layout else None
 
 
+class Qwen2(Qwen):
+    @property
+    def channels(self) -> int:
+        return self.vision.embed_dim
+
+    def in_rows(self, blocks: Tensor, grid: Tensor) -> Tensor:
+        return blocks
+
+
 FAMILIES: dict[str, type[Family]] = {  # by `model_type`
     "qwen2_5_vl": Qwen,
+    "qwen2_vl": Qwen2,
     "llava": Llava,
     "llava_next": LlavaNext,
     "idefics3": Family,

@@ -50,6 +50,7 @@ class Prompted:
 
     stateless = True
     takes_what_there_is = True
+    neutral_options = ("key_variable", "concurrency", "timeout", "retries")
 
     def __init__(self, key: str, options: Options) -> None:
         self.options, self.chat = options, _chat(key, options)
@@ -70,13 +71,15 @@ class Prompted:
             self._shown = self._show(open_named_or_folder(options.examples, "train"))
 
     def predict(self, clips: Sequence[Clip]) -> Iterator[str]:
-        if shown := self._shown & {clip.video_id for clip in clips}:
+        return self.answer([Question([clip.image], self.question_for(clip)) for clip in clips])
+
+    def question_for(self, clip: Clip) -> str:
+        """Empty if there is none. A pair asks this too."""
+        if _plain(clip.video_id) in self._shown:
             raise InputError(
-                f"An example comes from the test video {min(shown)}. Give examples from other videos."
+                f"An example comes from the test video {clip.video_id}. Give examples from other videos."
             )
-        return self.answer(
-            [Question([clip.image], self.options.prompt or question_of(clip)) for clip in clips]
-        )
+        return self.options.prompt or question_of(clip)
 
     def answer(self, questions: Sequence[Question]) -> Iterator[str]:
         return self.chat.replies(
@@ -104,7 +107,7 @@ class Prompted:
         self.card = self.card.model_copy(
             update={"training_data": getattr(examples, "origin", ()) or (place,)}
         )
-        return set(rows["video"])
+        return set(map(_plain, rows["video"]))
 
 
 class InContext(Prompted):
@@ -119,6 +122,11 @@ def open_prompted(key: str, /, **given: Any) -> Prompted:
             "The option examples says where examples come from. Say how many too, as in shots=3."
         )
     return (InContext if options.shots and not options.examples else Prompted)(key, options)
+
+
+def _plain(video: str) -> str:
+    """A curated set writes W3DA's "BDDA/0001" as "BDDA_0001"."""
+    return video.replace("/", "_")
 
 
 def _chat(key: str, options: Options) -> Chat:

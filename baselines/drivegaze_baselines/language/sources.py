@@ -41,7 +41,7 @@ class Source:
         if self._config.model_type not in FAMILIES:
             raise InputError(
                 f"{given}: a model of the type '{self._config.model_type}'. "
-                "Choose a backbone of the Qwen2.5-VL, "
+                "Choose a backbone of the Qwen-VL, "
                 f"LLaVA, LLaVA-NeXT or SmolVLM family: {listing(list(FAMILIES))}."
             )
         self.config(language)

@@ -14,5 +14,9 @@ def what_and_why(reference: Text) -> tuple[str, str]:
     elif answer.has_what_and_why():
         cut = why_label_position(text)
     else:
-        cut = text.rfind(cut_by_position(text).why)
+        *earlier, why = cut_by_position(text)
+        cut = 0
+        for sentence in earlier:
+            cut = max(text.find(sentence, cut), cut) + len(sentence)
+        cut = cut if why else len(text)
     return text[:cut], text[cut:]

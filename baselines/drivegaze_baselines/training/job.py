@@ -116,6 +116,10 @@ def train(
         training = drawn(training, shots, by, seed)
     torch.manual_seed(seed_of(seed))
     model = family.open(name, Start(weights, backbones, options, placement, training, validation))
+    if recipe.batch_size < (least := model.least_batch * accelerator.num_processes) and model.least_batch > 1:
+        raise InputError(
+            f"{name} compares the frames that one process has. Give a --batch-size of at least {least}."
+        )
     origin = getattr(training, "origin", ()) or [f"{training.name}/{training.split}"]
     seen = dict.fromkeys([*model.card.training_data, *origin])
     model.card = model.card.model_copy(update={"training_data": tuple(seen)})

@@ -77,6 +77,12 @@ class Loop:
             ):
                 self._train(training)
                 self._end_epoch(self._validate(validation), keep)
+        except torch.OutOfMemoryError as error:
+            raise InputError(
+                f"{self.model.card.name} ran out of memory. "
+                "Train it again with --replace, a lower --batch-size "
+                "and, to make up for that, a higher --option accumulation."
+            ) from error
         finally:
             self._readers.shutdown(cancel_futures=True)
         return progress

@@ -53,6 +53,11 @@ class Trainable(ABC):
     def options(self) -> Mapping[str, Any]:
         """What makes this network differ from others of its name, as JSON can hold it."""
 
+    @property
+    def least_batch(self) -> int:
+        """The fewest frames that each of several processes needs for the loss to mean what it should."""
+        return 1
+
     def window(self, clip: Clip) -> Window:
         return clip.history
 

@@ -107,7 +107,7 @@ class LanguageModel(Trainable):
         return Example([pictures[-1]], [target])
 
     def frames(self, pictures: Iterable[Tensor], questions: Sequence[str]) -> Frames:
-        sights = [self.see(picture.permute(1, 2, 0).contiguous().numpy()) for picture in pictures]
+        sights = [self.see(picture.cpu().permute(1, 2, 0).contiguous().numpy()) for picture in pictures]
         asked = questions if self.follows_questions and questions else [""] * len(sights)
         return Frames(sights, [question or self.question for question in asked])
 

@@ -105,6 +105,10 @@ class Fsdam(LanguageModel):
         validation_frames=20,
     )
 
+    @property
+    def least_batch(self) -> int:
+        return 2 if self.switches.alignment else 1  # it tells each frame from the others
+
     def build(self) -> None:
         network, switches = self.network, self.switches
         width, channels = self.backbone.width, self.backbone.channels
@@ -159,7 +163,9 @@ class Fsdam(LanguageModel):
     @torch.no_grad()
     def _text(self, frames: Frames) -> Tensor:
         """The language model's summary of each picture and question. It never holds the answer."""
-        return torch.stack([own.float().mean(0) for own in self.backbone.states(self.prompts(frames))])
+        states = self.backbone.states(self.prompts(frames))
+        torch.clear_autocast_cache()  # or older torch reuses the casts made here, which have no gradient
+        return torch.stack([own.float().mean(0) for own in states])
 
     def _attention_of(self, pathway: str) -> str:
         return {"off": "", "shared": "attention", "dual": f"{pathway}_attention"}[

@@ -102,7 +102,10 @@ class GazeXplain(LanguageModel):
         embed, device = self.backbone.model.get_input_embeddings(), self.backbone.device
         asked = self.backbone.tokenizer(list(map(self.backbone.plain, frames.questions)))["input_ids"]
         questions = torch.stack([embed(torch.tensor(ids, device=device)).float().mean(0) for ids in asked])
-        logits, shares = self.network["regions"](patches, questions)
+        with torch.autocast(
+            device.type, enabled=False
+        ):  # torch's quick path for these layers overlooks a CPU's
+            logits, shares = self.network["regions"](patches, questions)
         fine, coarse = spatial_softmax(resized(logits, self.map_size)), spatial_softmax(logits)
         features = pooled(patches, coarse).float()
         whole = (shares * features).sum(1, keepdim=True)
