@@ -1,11 +1,14 @@
 """Hashes that identify files, arrays and settings."""
 
 import hashlib
+import os
 import time
 from collections.abc import Sequence
 from pathlib import Path
 
 from drivegaze.files import cached
+
+Stamp = tuple[str, int, int, int]  # a file's path, size, and times of modification and change
 
 _WORTH_CACHING = 4 << 20  # bytes
 _CLOCK_TICK = 2 * 10**9  # nanoseconds; a file written this recently may change again and look the same
@@ -20,10 +23,14 @@ def digest(*parts: object) -> str:
     return hasher.hexdigest()
 
 
-def stamp(path: Path) -> tuple[str, int, int, int]:
+def stamp(path: Path | str) -> Stamp:
     """What changes whenever a file does. Unlike the modification time, the change time cannot be set back."""
-    status = path.stat()
-    return str(path.absolute()), status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    # On strings, since making a Path costs more than asking the system.
+    name = os.fspath(path)
+    status = os.stat(name)  # noqa: PTH116
+    if not os.path.isabs(name):  # noqa: PTH117
+        name = f"{os.getcwd()}{os.sep}{name}"  # noqa: PTH109
+    return name, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def digest_file(path: Path) -> str:

@@ -1,29 +1,80 @@
 """Writing files so that a crash or a second process never leaves half of one."""
 
 import os
+import platform
+import re
+import time
 import uuid
+import zlib
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import TypeVar
 from zipfile import BadZipFile
 
 from platformdirs import user_cache_path
 
+from drivegaze.progress import log
+
 Content = TypeVar("Content")
 DAMAGED = (OSError, ValueError, EOFError, BadZipFile)
 
+_MACHINE = f"{zlib.crc32(platform.node().encode()):08x}"
+_SCRATCH = re.compile(r"\.scratch-(?P<machine>[0-9a-f]{8})-(?P<process>[0-9]{1,9})-[0-9a-f]{32}")
+_ABANDONED_AFTER = 24 * 3600  # seconds, for a scratch file whose writer cannot be asked after
+_SILENT_WAIT = 1  # seconds
+
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a scratch path that takes the place of `path` only if the block succeeds."""
+def replacing(path: Path, *, synced: bool = True) -> Iterator[Path]:
+    """Yield a scratch path that takes the place of `path` only if the block succeeds.
+
+    Unless it is `synced`, which waits for the disk, a power cut may leave `path` empty.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    _sweep(path.parent.absolute())
+    scratch = path.with_name(f".scratch-{_MACHINE}-{os.getpid()}-{uuid.uuid4().hex}{path.suffix}")
     try:
-        yield scratch
+        with writing(path):
+            yield scratch
+            if synced:
+                with scratch.open("r+b") as file:
+                    os.fsync(file)
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Say which file it was when a disk is full, as the system does not."""
+    try:
+        yield
+    except OSError as error:
+        if type(error) is not OSError or error.filename:
+            raise
+        raise OSError(error.errno, error.strerror or f"Cannot be written ({error})", str(path)) from error
+
+
+@cache
+def _sweep(folder: Path) -> None:
+    """Remove the scratch files of killed processes."""
+    for path in folder.glob(".scratch-*"):
+        if writer := _SCRATCH.match(path.name):
+            with suppress(OSError):
+                is_gone = writer["machine"] == _MACHINE and _has_ended(int(writer["process"]))
+                if is_gone or time.time() - path.stat().st_mtime > _ABANDONED_AFTER:
+                    path.unlink()
+
+
+def _has_ended(process: int) -> bool:
+    try:
+        if os.name == "posix":  # where signal 0 only asks
+            os.kill(process, 0)
+    except ProcessLookupError:
+        return True
+    return False
 
 
 def write_text(path: Path, text: str) -> None:
@@ -59,7 +110,16 @@ def cached(name: str, write: Callable[[Path], object], read: Callable[[Path], Co
     return read(path)
 
 
-def locked(path: Path) -> AbstractContextManager[object]:
-    from filelock import FileLock  # slow to import, and warm runs seldom need it
+@contextmanager
+def locked(path: Path, holder: str = "another process") -> Iterator[None]:
+    """Hold a lock that ends with the process, however that ends. A wait for it is announced."""
+    from filelock import FileLock, Timeout  # slow to import, and warm runs seldom need it
 
-    return FileLock(path)
+    lock = FileLock(path)
+    try:
+        held = lock.acquire(timeout=_SILENT_WAIT)
+    except Timeout:
+        log.warning("Waiting for %s, which holds %s.", holder, path)
+        held = lock.acquire()
+    with held:
+        yield

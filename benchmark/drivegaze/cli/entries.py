@@ -1,7 +1,5 @@
 """The verbs for leaderboard entries: submit and check."""
 
-import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -10,10 +8,12 @@ from typer import Argument, Exit, Option
 import drivegaze
 from drivegaze.cli import options as o
 from drivegaze.cli.console import FAILED, complain, emit, note, print_json
-from drivegaze.cli.scoring import report
+from drivegaze.cli.groups import Data, ModelSettings, with_groups
+from drivegaze.cli.scoring import report, running_models
 from drivegaze.errors import InputError
 
 
+@with_groups
 def submit(
     source: Annotated[
         str | None,
@@ -24,16 +24,10 @@ def submit(
     dry_run: Annotated[
         bool, Option("--dry-run", help="Check and score everything, but write nothing.")
     ] = False,
-    dataset: o.DatasetName = None,
-    truth: o.TruthPath = None,
-    root: o.Root = None,
-    annotations: o.Annotations = None,
-    split: o.Split = "test",
-    data_options: o.DataOptions = None,
+    *,
+    data: Data,
     protocol: Annotated[str, Option(metavar="NAME", help="Whose arithmetic to use.")] = "default",
-    weights: o.Weights = None,
-    device: o.Device = None,
-    options: o.ModelOptions = None,
+    model: ModelSettings,
     seed: o.Seed = 0,
     results: o.Results = o.RESULTS,
     submissions: o.Submissions = None,
@@ -54,13 +48,13 @@ def submit(
             "Give the predictions or the model, and --card. For a card to fill in: "
             "drivegaze submit --template card.toml"
         )
-    opened = o.chosen_dataset(dataset, truth, root, annotations, split, data_options)
+    opened = data.opened()
     is_files = (
         ":" not in source[2:]
         and not source.endswith(".py")
         and (Path(source).exists() or Path(source).name != source or "." in source)
     )
-    with redirect_stdout(sys.stderr):
+    with running_models():
         result = drivegaze.submit(
             Path(source) if is_files else source,
             card,
@@ -71,7 +65,7 @@ def submit(
             replace=replace,
             dry_run=dry_run,
             seed=seed,
-            options=o.model_options(options, weights, device),
+            options=model.parsed(),
             workers=workers,
         )
     report([result], as_json)
@@ -82,16 +76,13 @@ def submit(
     )
 
 
+@with_groups
 def check(
     predictions: Annotated[
         Path | None, Argument(help="Submitted files to rescore, with --dataset, to confirm their entry.")
     ] = None,
-    dataset: o.DatasetName = None,
-    truth: o.TruthPath = None,
-    root: o.Root = None,
-    annotations: o.Annotations = None,
-    split: o.Split = "test",
-    data_options: o.DataOptions = None,
+    *,
+    data: Data,
     results: o.Results = o.RESULTS,
     submissions: o.Submissions = None,
     workers: o.Workers = None,
@@ -100,15 +91,14 @@ def check(
     """Verify the cards, records and leaderboard. Exits with 1 if any is unsound or out of date."""
     from drivegaze.submissions.checking import confirm
 
-    if predictions is None and (dataset or truth):
+    if predictions is None and (data.dataset or data.truth):
         raise InputError(
             "To confirm an entry, give its prediction files too: drivegaze check PREDICTIONS --dataset NAME"
         )
     faults = drivegaze.check(results, submissions)
     confirmed: list[drivegaze.Result] = []
     if predictions:
-        opened = o.chosen_dataset(dataset, truth, root, annotations, split, data_options)
-        confirmed, unconfirmed = confirm(predictions, opened, results, submissions, workers)
+        confirmed, unconfirmed = confirm(predictions, data.opened(), results, submissions, workers)
         faults += unconfirmed
     if as_json:
         print_json(

@@ -1,19 +1,22 @@
 """The verbs that score: demo, run and score."""
 
+import signal
 import sys
-from collections.abc import Sequence
-from contextlib import redirect_stdout
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 import drivegaze
 from drivegaze.cli import options as o
 from drivegaze.cli.console import note, print_json, show
+from drivegaze.cli.groups import DataSubset, ModelSettings, with_groups
 
 if TYPE_CHECKING:
-    from drivegaze import Dataset, Result
+    from drivegaze import Result
 
 _DEMO_MODELS = ("uniform", "center", "mean-map", "task-prior", "constant-text", "shuffled-text")
 
@@ -33,60 +36,46 @@ def demo(results: o.Results = o.RESULTS, workers: o.Workers = None, as_json: o.J
     note("Next, score a model of your own: drivegaze run my.py:predict --dataset demo")
 
 
+@dataclass
+class Scoring:
+    """The options of both `run` and `score`, under the names that `evaluate_all` gives them."""
+
+    protocols: o.Protocols = None
+    seed: o.Seed = 0
+    name: o.ModelName = None
+    regime: o.Regime = None
+    values: o.Values = None
+    results: o.Results = o.RESULTS
+    version: o.Version = None
+    replace: o.Replace = False
+    workers: o.Workers = None
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="A Dask scheduler, whose workers share out the videos.")
+    ] = None
+
+
+@with_groups
 def run(
     models: Annotated[
         list[str],
         Argument(metavar="MODEL...", help="A name from `drivegaze list`, file.py:name or module:name."),
     ],
-    dataset: o.DatasetName = None,
-    truth: o.TruthPath = None,
-    root: o.Root = None,
-    annotations: o.Annotations = None,
-    split: o.Split = "test",
-    data_options: o.DataOptions = None,
-    videos: o.Videos = None,
-    every: o.Every = 1,
-    limit: o.Limit = None,
-    protocols: o.Protocols = None,
-    weights: o.Weights = None,
-    device: o.Device = None,
-    options: o.ModelOptions = None,
+    data: DataSubset,
+    model: ModelSettings,
+    scoring: Scoring,
+    gpus: Annotated[
+        str | None, Option(metavar="0,1|all", help="Share out the videos among these GPUs of this machine.")
+    ] = None,
     save: Annotated[
         Path | None, Option(help="Also keep the predictions, without loss, in this new folder.")
     ] = None,
-    seed: o.Seed = 0,
-    name: o.ModelName = None,
-    regime: o.Regime = None,
-    values: o.Values = None,
-    results: o.Results = o.RESULTS,
-    version: o.Version = None,
-    replace: o.Replace = False,
-    workers: o.Workers = None,
     as_json: o.Json = False,
 ) -> None:
     """Run models over a dataset and store their scores. An interrupted run goes on where it stopped."""
-    opened = o.chosen_dataset(dataset, truth, root, annotations, split, data_options, videos, every, limit)
-    storing = {
-        "results": results,
-        "version": version,
-        "replace": replace,
-        "name": name,
-        "regime": regime,
-        "seed": seed,
-    }
-    _evaluate(
-        models,
-        opened,
-        protocols,
-        as_json,
-        options=o.model_options(options, weights, device),
-        save=save,
-        values=values,
-        workers=workers,
-        **storing,
-    )
+    _evaluate(models, data, scoring, as_json, options=model.parsed(), gpus=gpus, save=save)
 
 
+@with_groups
 def score(
     predictions: Annotated[
         list[Path],
@@ -94,46 +83,41 @@ def score(
             metavar="PREDICTIONS...", help="For each model, a folder, a zip archive or a file of texts."
         ),
     ],
-    dataset: o.DatasetName = None,
-    truth: o.TruthPath = None,
-    root: o.Root = None,
-    annotations: o.Annotations = None,
-    split: o.Split = "test",
-    data_options: o.DataOptions = None,
-    videos: o.Videos = None,
-    every: o.Every = 1,
-    limit: o.Limit = None,
-    protocols: o.Protocols = None,
+    data: DataSubset,
+    scoring: Scoring,
     shift: Annotated[int, Option(metavar="N", help="What to add to a file's number to get its frame.")] = 0,
-    seed: o.Seed = 0,
-    name: o.ModelName = None,
-    regime: o.Regime = None,
-    values: o.Values = None,
-    results: o.Results = o.RESULTS,
-    version: o.Version = None,
-    replace: o.Replace = False,
-    workers: o.Workers = None,
     as_json: o.Json = False,
 ) -> None:
     """Score saved predictions. Maps are <video>/<frame>.png or .npy, and texts join by id."""
-    opened = o.chosen_dataset(dataset, truth, root, annotations, split, data_options, videos, every, limit)
-    storing = {
-        "results": results,
-        "version": version,
-        "replace": replace,
-        "name": name,
-        "regime": regime,
-        "seed": seed,
-    }
-    _evaluate(predictions, opened, protocols, as_json, shift=shift, values=values, workers=workers, **storing)
+    _evaluate(predictions, data, scoring, as_json, shift=shift)
 
 
-def _evaluate(
-    models: Sequence[Any], dataset: "Dataset", protocols: list[str] | None, as_json: bool, **settings: Any
-) -> None:
-    with redirect_stdout(sys.stderr):  # whatever a model prints must not spoil the JSON
-        scored = drivegaze.evaluate_all(models, dataset, protocols=o.joined(protocols), **settings)
+def _evaluate(models: Sequence[Any], data: DataSubset, scoring: Scoring, as_json: bool, **own: Any) -> None:
+    dataset, settings = data.opened(), asdict(scoring) | {"protocols": o.joined(scoring.protocols)}
+    with running_models():
+        scored = drivegaze.evaluate_all(models, dataset, **settings, **own)
     report(scored, as_json)
+
+
+class _Terminated(KeyboardInterrupt):
+    pass
+
+
+@contextmanager
+def running_models() -> Iterator[None]:
+    """Keep what a model prints out of the JSON, and let SIGTERM save what is predicted, as Ctrl-C does."""
+
+    def terminate(number: int, frame: object) -> None:
+        raise _Terminated
+
+    before = signal.signal(signal.SIGTERM, terminate)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    except _Terminated:
+        raise Exit(128 + signal.SIGTERM) from None
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def report(results: Sequence["Result"], as_json: bool) -> None:

@@ -12,6 +12,7 @@ from drivegaze.datasets.base import Dataset
 from drivegaze.errors import InputError
 from drivegaze.media.frames import Deferred, Frames, fetch_or_fail_later
 from drivegaze.predictor import Route, Task, Telemetry
+from drivegaze.running.dependencies import unwatched
 from drivegaze.strata.timeline import Timeline
 
 _USUAL_RATE = 30  # frames per second, where a dataset does not say
@@ -34,7 +35,8 @@ class _Reel:
 
         def placed() -> np.ndarray:
             try:
-                return decode()
+                with unwatched():
+                    return decode()
             except InputError as error:
                 raise InputError(f"{self.frames.place(frame)}: {error}") from error
 
@@ -52,7 +54,8 @@ class VideoInputs:
 
     @cached_property
     def shape(self) -> tuple[int, int]:
-        return self._dataset.map_shape(self.video_id)
+        with unwatched():
+            return self._dataset.map_shape(self.video_id)
 
     @cached_property
     def known_frames(self) -> Sequence[int]:
@@ -83,7 +86,8 @@ class VideoInputs:
     def image(self, frame: int) -> np.ndarray:
         if frame not in self._images:
             try:
-                self._images[frame] = self._pictures.fetch(frame)()
+                with unwatched():
+                    self._images[frame] = self._pictures.fetch(frame)()
             except InputError as error:
                 raise InputError(f"{self._pictures.place(frame)}: {error}") from error
             if len(self._images) > self.pictures_kept:

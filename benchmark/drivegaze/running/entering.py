@@ -1,24 +1,38 @@
 """Making entrants of models and of prediction files, and checking them before any work."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, NamedTuple, TypeVar, get_args
 
 from pydantic import ValidationError
 
 from drivegaze.cards import ModelCard, Regime, explain
 from drivegaze.datasets.base import Dataset
+from drivegaze.datasets.fingerprint import labels_digest, maps_digest, texts_digest
 from drivegaze.digests import digest, stamp
 from drivegaze.errors import InputError, choose, listing
 from drivegaze.media.arrays import VALUES
 from drivegaze.registry import as_predictor, describe, listed_card, load_model, registered
 from drivegaze.running.dependencies import Dependencies
-from drivegaze.running.entrant import Entrant
+from drivegaze.running.entrant import Entrant, trait
 from drivegaze.running.files import PredictionFiles
 from drivegaze.running.provenance import option_files
 from drivegaze.running.seeding import Streams
+from drivegaze.running.surroundings import inputs_digest
 
 TEXT_FLOORS = ("constant-text", "shuffled-text")
+
+Item = TypeVar("Item")
+
+
+class Settings(NamedTuple):
+    """What `enter` takes after the model and the dataset."""
+
+    seed: int
+    options: Mapping[str, Any]
+    card: Mapping[str, Any]
+    shift: int
 
 
 def enter(
@@ -42,13 +56,17 @@ def enter(
         # Before its weights are downloaded or loaded.
         if (listed := listed_card(model)) and (faults := _lacking_inputs(listed, dataset)):
             raise InputError(*faults)
+        files = [stamp(file) for value in options.values() for file in option_files(value)]
         with Streams(seed).drawn_from(), dependencies.watching():
             predictor = load_model(model, **options)
-        dependencies.add_loaded_modules()
-        files = [stamp(file) for value in options.values() for file in option_files(value)]
         identity, reference = digest(model, Path.cwd(), sorted(options.items()), files), Path(model).name
     else:
         predictor = as_predictor(model)
+    if hasattr(predictor, "want"):
+        with _preparing(predictor.card.name, "told what is wanted", seed, dependencies):
+            predictor.want(dataset.gives & {"map", "text"})
+    if isinstance(model, str):
+        dependencies.add_unseen(model, options.values())
     fields = predictor.card.model_dump() | {key: value for key, value in card.items() if value is not None}
     fields["regime"] = choose(fields["regime"], get_args(Regime), "training regime")
     fields["values"] = choose(fields["values"], VALUES, "kind of values")
@@ -58,11 +76,12 @@ def enter(
         declared = ModelCard(**fields)
     except ValidationError as error:
         raise InputError(*explain(error)) from error
+    kind_of_device = str(trait(predictor, "device")).partition(":")[0]
     return Entrant(
         predictor,
         declared,
         seed,
-        identity and digest(identity, declared, seed),
+        identity and digest(identity, declared, seed, trait(predictor, "fingerprint"), kind_of_device),
         reference,
         options,
         dependencies,
@@ -127,10 +146,38 @@ def fit(entrant: Entrant, dataset: Dataset) -> None:
     name = entrant.card.name
     if dataset.training is None:
         raise InputError(f"{name} is fitted on a training split, and {dataset.name} has none.")
-    try:
-        with Streams(entrant.seed).drawn_from():
-            entrant.predictor.fit(dataset.training)
-    except (Exception, SystemExit) as error:
-        raise InputError(f"{name} could not be fitted: {describe(error)}") from error
+    with _preparing(name, "fitted", entrant.seed, entrant.dependencies):
+        entrant.predictor.fit(dataset.training)
+    entrant.is_fitted = True
     if not entrant.card.training_data:
         entrant.card = entrant.card.model_copy(update={"training_data": (f"{dataset.name}/train",)})
+
+
+def shown_digest(entrant: Entrant, dataset: Dataset) -> str:
+    """Covers all that the model is shown: its clips, and the split that it is fitted on."""
+    inputs = () if entrant.is_files else entrant.card.inputs
+    parts = [inputs_digest(dataset, inputs)]
+    if entrant.is_fitted and (training := dataset.training):
+        truth = maps_digest(training) if "map" in training.gives else ""
+        parts += [truth, texts_digest(training), labels_digest(training), inputs_digest(training, inputs)]
+    return digest(*parts)
+
+
+def each_of(action: Callable[[Any], Item], items: Sequence[Any], faults: list[str]) -> list[Item]:
+    """Apply `action` to every item, adding to `faults` where it fails."""
+    done = []
+    for item in items:
+        try:
+            done.append(action(item))
+        except InputError as error:
+            faults += error.faults
+    return done
+
+
+@contextmanager
+def _preparing(name: str, step: str, seed: int, dependencies: Dependencies) -> Iterator[None]:
+    try:
+        with Streams(seed).drawn_from(), dependencies.watching():
+            yield
+    except (Exception, SystemExit) as error:
+        raise InputError(f"{name} could not be {step}: {describe(error)}") from error

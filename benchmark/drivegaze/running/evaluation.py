@@ -1,33 +1,36 @@
 """The one path from models, or their files, to results."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from importlib.metadata import version as installed_version
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any
 from uuid import uuid4
+
+import numpy as np
 
 from drivegaze.cards import checked_name
 from drivegaze.cores import usable_cores
 from drivegaze.datasets.base import Dataset
 from drivegaze.digests import digest, stamp
-from drivegaze.errors import InputError, counted
+from drivegaze.errors import InputError
 from drivegaze.metrics.protocols import find_protocol
-from drivegaze.progress import log, track
+from drivegaze.progress import track
 from drivegaze.registry import open_dataset
 from drivegaze.results.result import Names, Result, split_names
 from drivegaze.results.store import Store, slug
 from drivegaze.running.benchmark import Benchmark, benchmarks
-from drivegaze.running.entering import enter, fit, mismatches, text_floors, useless_outputs
-from drivegaze.running.entrant import Entrant
+from drivegaze.running.cluster.connecting import connected
+from drivegaze.running.entering import Settings, each_of, enter, fit, mismatches, text_floors, useless_outputs
+from drivegaze.running.entrant import MOST_FAULTS, Entrant
 from drivegaze.running.faults import report
 from drivegaze.running.keeping import Keeper
 from drivegaze.running.pipeline import Pipeline
 from drivegaze.running.provenance import provenance_of, published_options
-from drivegaze.running.saved_work import SavedWork, work_folder
+from drivegaze.running.saved_work import SavedWork, journal_of, work_key
 from drivegaze.running.summing import Summer
 
-Item = TypeVar("Item")
+if TYPE_CHECKING:
+    from drivegaze.running.cluster.dispatch import Cluster
 
 
 def evaluate(predictor: Any, dataset: Dataset | str, *, protocol: str = "default", **settings: Any) -> Result:
@@ -56,6 +59,8 @@ def evaluate_all(
     options: Mapping[str, Any] | None = None,
     workers: int | None = None,
     save: str | Path | None = None,
+    scheduler: Any = None,
+    gpus: str | Sequence[int] | None = None,
 ) -> list[Result]:
     """Score several models under several protocols, reading the truth once. Results come model by model.
 
@@ -69,8 +74,10 @@ def evaluate_all(
         regime, values: How it was trained and how to read its maps, in place of what its card says.
         shift: For files, what to add to a file's number to get its frame.
         options: For the models given by name.
-        workers: Threads that score; by default one per core.
+        workers: Threads that score; by default one per core, or on a cluster as many as each worker has.
         save: A new folder to keep the predictions in, with a folder per model if there are several.
+        scheduler: The address of a Dask scheduler, or a `Client`, whose workers share out the videos.
+        gpus: "all", or the numbers of GPUs in this machine, to start a worker process on each.
 
     Raises:
         InputError: With every fault found. Nothing is stored.
@@ -81,27 +88,19 @@ def evaluate_all(
         except ValueError as error:
             raise InputError(f"The version {error}.") from error
     store = None if results is None else Store(results)
-    run = Run(
-        predictors,
-        dataset,
-        protocols,
-        {"name": name, "regime": regime, "values": values},
-        shift,
-        seed,
-        options or {},
-        workers,
-    )
-    if save is not None:
-        run.keep_predictions(Path(save))
-    with run.scoring(store) as (scored, floors):
-        if store is None:
-            return [
-                Result(result.record.model_copy(update={"version": version or "1"}), None, result.scores)
-                for result in scored
-            ]
-        return store.add([*scored, *floors], [version] * len(scored) + [None] * len(floors), replace)[
-            : len(scored)
-        ]
+    card = {"name": name, "regime": regime, "values": values}
+    with connected(scheduler, gpus) as cluster:
+        run = Run(predictors, dataset, protocols, card, shift, seed, options, workers, cluster)
+        if save is not None:
+            run.keep_predictions(Path(save))
+        with run.scoring(store) as (scored, floors):
+            if store is None:
+                return [
+                    Result(result.record.model_copy(update={"version": version or "1"}), None, result.scores)
+                    for result in scored
+                ]
+            versions = [version] * len(scored) + [None] * len(floors)
+            return store.add([*scored, *floors], versions, replace)[: len(scored)]
 
 
 class Run:
@@ -117,18 +116,22 @@ class Run:
         seed: int = 0,
         options: Mapping[str, Any] | None = None,
         workers: int | None = None,
+        cluster: "Cluster | None" = None,
     ) -> None:
         if workers is not None and workers < 1:
             raise InputError("--workers takes a whole number from 1 up.")
         self.dataset = open_dataset(dataset) if isinstance(dataset, str) else dataset
-        self.workers = workers or usable_cores()
+        self.workers, self.cluster = workers or usable_cores(), cluster
         faults: list[str] = []
         self.protocols = list(
-            dict.fromkeys(_each(find_protocol, split_names(protocols) or ["default"], faults))
+            dict.fromkeys(each_of(find_protocol, split_names(protocols) or ["default"], faults))
         )
-        self.entrants = _each(
-            lambda model: enter(model, self.dataset, seed, options or {}, card, shift), predictors, faults
-        )
+        settings = Settings(seed, options or {}, card, shift)
+        if cluster and not faults:
+            self.entrants = cluster.enter(predictors, self.dataset, settings, workers)
+        else:
+            models = () if cluster else predictors
+            self.entrants = each_of(lambda model: enter(model, self.dataset, *settings), models, faults)
         if faults := faults + mismatches(self.entrants, self.dataset):
             raise InputError(*faults)
 
@@ -137,6 +140,7 @@ class Run:
             own = folder / slug(entrant.card.name) if len(self.entrants) > 1 else folder
             owner = digest(entrant.identity or uuid4(), self.dataset, self.dataset.subset_rule)
             entrant.keeper = Keeper(own, self.dataset, owner)
+            entrant.keeper.claim()
             # Saved work counts only while the predictions that go with it are there.
             entrant.identity = entrant.identity and digest(entrant.identity, stamp(entrant.keeper.marker))
 
@@ -145,7 +149,7 @@ class Run:
         """Yield the results, and the text floors that the store lacks. Saved work outlives a failure."""
         under = benchmarks(self.dataset, self.protocols)
         with ExitStack() as held:
-            results, work = self._score(self.entrants, under, store, held)
+            results, work = self._score(self.entrants, under, store, held, self.cluster)
             floors: list[Result] = []
             if store and any("text" in entrant.card.outputs for entrant in self.entrants):
                 real = not self.dataset.synthetic
@@ -160,56 +164,35 @@ class Run:
                 saved.discard()
 
     def _score(
-        self, entrants: list[Entrant], under: list[Benchmark], store: Store | None, held: ExitStack
+        self,
+        entrants: list[Entrant],
+        under: list[Benchmark],
+        store: Store | None,
+        held: ExitStack,
+        cluster: "Cluster | None" = None,
     ) -> tuple[list[Result], list[SavedWork]]:
         dataset = self.dataset
         faults: list[str] = []
-        _each(lambda entrant: fit(entrant, dataset), entrants, faults)
+        each_of(lambda entrant: fit(entrant, dataset), entrants, faults)
         if faults:
             raise InputError(*faults)
         pipeline = Pipeline(dataset, [each.scorer for each in under if each.scorer], entrants, self.workers)
-        work: dict[int, SavedWork] = {}
-        # In one order everywhere, so that two runs never wait for each other's folders.
-        for entrant in sorted(
-            (each for each in entrants if store and each.identity), key=lambda each: str(each.identity)
-        ):
-            signatures = [each.signature for each in under]
-            name = digest(
-                entrant.identity,
-                signatures,
-                store and store.folder.absolute(),
-                installed_version("drivegaze"),
-            )
-            work[id(entrant)] = SavedWork(
-                held.enter_context(work_folder(name[:24])), entrant, dataset.spans, pipeline.blank
-            )
-        done = {key: saved.restore() for key, saved in work.items()}
-        for key, videos in done.items():
-            if videos:
-                log.warning(
-                    "%s: going on after %s that an earlier run saved.",
-                    work[key].entrant.card.name,
-                    counted(len(videos), "video"),
-                )
+        work = _resumed(pipeline, under, store, held) if store else {}
+
+        def finished(entrant: Entrant, rows: np.ndarray) -> None:
+            if entrant in work:
+                work[entrant].save(rows)
 
         title = f"Scoring {dataset.name}{' (synthetic)' * dataset.synthetic}"
-        try:
-            with track(title, len(dataset.frames)) as advance:
-                for entrant, video in pipeline.run(dataset.videos, done, advance):
-                    if id(entrant) in work:
-                        work[id(entrant)].finished(video)
-        finally:
-            for saved in work.values():
-                saved.flush()
+        with track(title, len(dataset.frames)) as advance:
+            if cluster:
+                cluster.run(pipeline, advance, finished)
+            else:
+                pipeline.run(range(len(dataset.frames)), advance, finished)
 
         faults += report("The truth", pipeline.truth_faults, dataset.frames)
         for entrant in entrants:
-            faults += getattr(entrant.predictor, "faults", []) if entrant.is_files else []
-            faults += report(entrant.card.name, entrant.faults, dataset.frames) + useless_outputs(
-                entrant, dataset
-            )
-            if entrant.stopped.endswith("faults"):
-                faults.append(f"{entrant.card.name} was stopped early, as {entrant.stopped}.")
+            faults += _faults_of(entrant, dataset, is_saved=entrant in work)
         if faults:
             raise InputError(*dict.fromkeys(faults))
         for entrant in entrants:
@@ -230,12 +213,35 @@ class Run:
         return results, list(work.values())
 
 
-def _each(action: Callable[[Any], Item], items: Sequence[Any], faults: list[str]) -> list[Item]:
-    """Apply `action` to every item, adding to `faults` where it fails."""
-    done = []
-    for item in items:
-        try:
-            done.append(action(item))
-        except InputError as error:
-            faults += error.faults
-    return done
+def _resumed(
+    pipeline: Pipeline, under: Sequence[Benchmark], store: Store, held: ExitStack
+) -> dict[Entrant, SavedWork]:
+    """Take hold of each entrant's saved work, and fill in what it has."""
+    dataset, signatures = pipeline.dataset, [each.signature for each in under]
+    keys = {
+        work_key(entrant, dataset, signatures, store.folder): entrant
+        for entrant in pipeline.entrants
+        if entrant.identity
+    }
+    # In one order everywhere, so that two runs never wait for each other.
+    work = {
+        keys[key]: SavedWork(held.enter_context(journal_of(key)), keys[key], pipeline.blank)
+        for key in sorted(keys)
+    }
+    for saved in work.values():
+        saved.restore(dataset)
+    return work
+
+
+def _faults_of(entrant: Entrant, dataset: Dataset, is_saved: bool) -> list[str]:
+    name = entrant.card.name
+    faults = list(getattr(entrant.predictor, "faults", [])) if entrant.is_files else []
+    faults += report(name, entrant.faults, dataset.frames) + useless_outputs(entrant, dataset)
+    if entrant.stopped and not entrant.crashed:
+        faults.append(f"{name} was stopped early, as it had over {MOST_FAULTS:,} faults.")
+    elif entrant.crashed and is_saved and entrant.done.any():
+        faults[-1] += (
+            f"\n    The work so far is kept: {int(entrant.done.sum()):,} of {len(entrant.done):,} frames. "
+            "The same command goes on from there, unless the model has changed."
+        )
+    return faults

@@ -11,25 +11,35 @@ from drivegaze.errors import InputError
 from drivegaze.files import replacing, write_text
 from drivegaze.predictor import Text
 
-_OWNER = ".drivegaze"
-
 
 class Keeper:
     """`owner` identifies the run. A folder that holds anything else is never written to."""
 
     def __init__(self, folder: Path, dataset: Dataset, owner: str) -> None:
-        self.folder, self.frames = folder, dataset.frames
+        self.folder, self.owner, self.frames = folder, owner, dataset.frames
         self.videos, self.numbers = self.frames["video"].tolist(), self.frames["frame"].tolist()
-        self.marker = folder / _OWNER
-        if self.marker.is_file() and self.marker.read_text() == owner:
+        self.marker = folder / f".drivegaze-{owner[:24]}"
+
+    def claim(self) -> None:
+        if self.marker.exists():
             return
-        if folder.exists() and any(folder.iterdir()):
-            raise InputError(f"{folder} holds other files. Give --save a new or empty folder.")
-        write_text(self.marker, owner)
+        # Marked before it is looked at, so that of two runs at once at least one sees the other.
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self.marker.touch()
+        if any(path != self.marker for path in self.folder.iterdir()):
+            self.marker.unlink()
+            raise InputError(f"{self.folder} holds other files. Give --save a new or empty folder.")
 
     def keep_map(self, row: int, image: np.ndarray) -> None:
-        with replacing(self.folder / self.videos[row] / f"{self.numbers[row]:06d}.npy") as scratch:
+        with replacing(self._path(row), synced=False) as scratch:
             np.save(scratch, image)
+
+    def holds_map(self, row: int) -> bool:
+        """Whether it has been neither deleted, nor emptied by a power cut."""
+        return (path := self._path(row)).is_file() and path.stat().st_size > 0
+
+    def _path(self, row: int) -> Path:
+        return self.folder / self.videos[row] / f"{self.numbers[row]:06d}.npy"
 
     def keep_texts(self, texts: Mapping[int, Text]) -> None:
         names = self.frames["id"].tolist() if "id" in self.frames else None

@@ -1,38 +1,29 @@
 """Predicting in one thread, in order, while the others load the truth and score."""
 
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
+from itertools import pairwise
 
 import numpy as np
 
 from drivegaze.datasets.base import Dataset
-from drivegaze.datasets.truth import Piece
 from drivegaze.errors import InputError
 from drivegaze.metrics.maps.scorer import MapScorer
 from drivegaze.metrics.maps.truth import TruthBatch
 from drivegaze.predictor import Prediction
 from drivegaze.progress import Advance
-from drivegaze.running.clips import VideoInputs
+from drivegaze.running.batches import Batch, Batcher
 from drivegaze.running.entrant import Entrant, Stretch
 from drivegaze.running.faults import Fault
 from drivegaze.running.files import Stored
 
-_PREDICTED_PIXELS_PER_BATCH = 1 << 22
-_MOST_TEXTS_PER_BATCH = 64
-
-
-@dataclass
-class _Video:
-    name: str
-    entrants: list[Entrant]
-    faults: dict[int, list[Fault]]  # by the id of each entrant
-    truth_faults: list[Fault] = field(default_factory=list)
+Finished = Callable[[Entrant, np.ndarray], None]  # told of an entrant's rows as they become done
 
 
 class Pipeline:
-    """Scores videos into the entrants' sheets, reading each true map once for all models and protocols."""
+    """Scores rows into the entrants' sheets, reading each true map once for all models and protocols."""
 
     def __init__(
         self, dataset: Dataset, scorers: Sequence[MapScorer], entrants: Sequence[Entrant], workers: int
@@ -40,102 +31,88 @@ class Pipeline:
         self.dataset, self.scorers, self.entrants, self.workers = dataset, scorers, entrants, workers
         self.blank = np.zeros(len(dataset.frames), bool)
         self.truth_faults: list[Fault] = []
+        self._batcher = Batcher(dataset, bool(scorers))
+        self._sound = {entrant: np.zeros_like(self.blank) for entrant in entrants}
         for entrant in entrants:
             entrant.sheets = [scorer.blank_sheet(len(dataset.frames)) for scorer in scorers]
+            entrant.done = np.zeros_like(self.blank)
 
-    def run(
-        self, videos: Iterable[str], done: Mapping[int, Collection[str]], advance: Advance
-    ) -> Iterator[tuple[Entrant, str]]:
-        """Yield each entrant and video that is finished without fault. `done` has, by id, what to skip."""
-        # In order: a batch's future and size, or else the video that the batches before it complete.
-        pending: deque[tuple[Future[None] | None, int, _Video]] = deque()
+    def run(self, rows: range, advance: Advance, finished: Finished) -> None:
+        """Score those of `rows`, which are whole videos, that are not done.
 
-        def settle(keep: int) -> Iterator[tuple[Entrant, str]]:
-            while pending and (len(pending) > keep or pending[0][0] is None or pending[0][0].done()):
-                future, frames, video = pending[0]
-                if future:
-                    future.result()
-                pending.popleft()
-                advance(frames)
-                if not frames:
-                    yield from self._finish(video)
+        A thread of its own makes the calls, in order, so that nothing waits for a slow model to be
+        saved. Whatever ends the run, all that was predicted is first scored and handed over.
+        """
+        pending: deque[Future[None]] = deque()
 
-        threads = ThreadPoolExecutor(self.workers)
-        try:
-            for name in videos:
-                entrants = [
-                    each for each in self.entrants if not each.stopped and name not in done.get(id(each), ())
-                ]
-                if not entrants:
-                    advance(len(self.dataset.numbers(name)))
-                    continue
-                video = _Video(name, entrants, {id(entrant): [] for entrant in entrants})
-                for future, frames in self._batches(video, threads):
-                    pending.append((future, frames, video))
-                    yield from settle(self.workers + 2)
-                video.entrants = [entrant for entrant in entrants if not entrant.stopped]
-                pending.append((None, 0, video))
-                yield from settle(2 * self.workers + 2)
-            yield from settle(0)
-        except KeyboardInterrupt:
-            yield from settle(0)  # a moment more, to keep the videos that are already predicted
-            raise
-        finally:
-            threads.shutdown(cancel_futures=True)
+        def settle(batch: Batch, scored: Future[None]) -> None:
+            scored.result()
+            self._settle(batch, finished)
+            advance(len(batch.rows))
 
-    def _batches(self, video: _Video, threads: Executor) -> Iterator[tuple[Future[None] | None, int]]:
-        numbers, first_row = self.dataset.numbers(video.name), self.dataset.spans[video.name].start
-        source = self.dataset.truth(video.name) if self.scorers else None
-        inputs = VideoInputs(self.dataset, video.name)
-        for entrant in video.entrants:
-            entrant.start_video(inputs)
-        start = 0
-        while start < len(numbers) and (active := [each for each in video.entrants if not each.stopped]):
-            batch = numbers[
-                start : start + _batch_size(source.batch if source else _MOST_TEXTS_PER_BATCH, active)
-            ]
-            readers = [entrant.card.frames for entrant in active if "video" in entrant.card.inputs]
-            inputs.pictures_kept = len(batch) + max(readers, default=0)
-            row, listed = first_row + start, batch.tolist()
-            outputs = [
-                (entrant, entrant.predict(row, listed, video.faults[id(entrant)])) for entrant in active
-            ]
-            yield (
-                threads.submit(self._score, video, row, source.pieces(batch), outputs) if source else None,
-                len(batch),
-            )
-            start += len(batch)
-        inputs.close()
-        if source:
-            source.close()
+        with (
+            closing(self._batcher),
+            ThreadPoolExecutor(self.workers) as threads,
+            ThreadPoolExecutor(1) as clerk,
+        ):
+            for batch in self._batches(rows, advance):
+                try:
+                    self._batcher.predict(batch)
+                finally:
+                    pending.append(clerk.submit(settle, batch, threads.submit(self._score, batch)))
+                while pending and (len(pending) > self.workers + 2 or pending[0].done()):
+                    pending.popleft().result()
+            for each in pending:
+                each.result()
 
-    def _finish(self, video: _Video) -> Iterator[tuple[Entrant, str]]:
-        self.truth_faults += video.truth_faults
-        for entrant in self.entrants:
+    def _batches(self, rows: range, advance: Advance) -> Iterator[Batch]:
+        """Each is for the entrants that need all of its rows."""
+        done = np.array([entrant.done[rows.start : rows.stop] for entrant in self.entrants])
+        changes = rows.start + 1 + np.flatnonzero((done[:, 1:] != done[:, :-1]).any(axis=0))
+        for start, stop in pairwise([rows.start, *changes.tolist(), rows.stop]):
+            needing = [self.entrants[index] for index in np.flatnonzero(~done[:, start - rows.start])]
+            while start < stop and (active := [each for each in needing if not each.stopped]):
+                batch = self._batcher.cut(start, stop, active)
+                yield batch
+                start = batch.rows.stop
+            advance(stop - start)
+
+    def _settle(self, batch: Batch, finished: Finished) -> None:
+        self.truth_faults += batch.truth_faults
+        for entrant, answers in batch.answers.items():
             # A frame with blank truth is left out, so its prediction need not be sound, or exist.
-            faults = [fault for fault in video.faults.get(id(entrant), ()) if not self.blank[fault.row]]
-            entrant.faults += faults
-            if not faults and not video.truth_faults and any(entrant is each for each in video.entrants):
-                yield entrant, video.name
+            faults = [fault for fault in answers.faults if not self.blank[fault.row]]
+            entrant.faults.extend(faults)
+            if batch.truth_faults:
+                continue
+            sound = self._sound[entrant]
+            sound[answers.start : answers.stop] = True
+            sound[[fault.row for fault in faults]] = False
+            if entrant.stateless:
+                rows = answers.start + np.flatnonzero(sound[answers.start : answers.stop])
+            else:
+                ended = [video.rows for video, _ in batch.parts if video.rows.stop <= answers.stop]
+                whole = [span for span in ended if sound[span.start : span.stop].all()]
+                rows = np.array([row for span in whole for row in span], np.int64)
+            if rows.size:
+                finished(entrant, rows)
+                entrant.done[rows] = True
 
-    def _score(
-        self, video: _Video, row: int, pieces: list[Piece], outputs: list[tuple[Entrant, list[Stretch]]]
-    ) -> None:
-        for piece in pieces:
+    def _score(self, batch: Batch) -> None:
+        row = batch.rows.start
+        for piece in batch.pieces:
             rows = range(row, row := row + piece.frames)
             try:
                 truth = piece.load()
-                batches = [scorer.prepare(*truth) for scorer in self.scorers]
+                prepared = [scorer.prepare(*truth) for scorer in self.scorers]
             except InputError as error:
-                video.truth_faults.append(Fault(rows.start, str(error), piece.place))
+                batch.truth_faults.append(Fault(rows.start, str(error), piece.place))
                 continue
-            self.blank[rows.start : rows.stop] = batches[0].blank
-            for entrant, stretches in outputs:
-                for stretch in stretches:
+            self.blank[rows.start : rows.stop] = prepared[0].blank
+            for entrant, answers in batch.answers.items():
+                for stretch in answers.stretches:
                     if shared := range(max(stretch.start, rows.start), min(stretch.stop, rows.stop)):
-                        self._score_stretch(
-                            entrant, stretch, shared, rows.start, batches, video.faults[id(entrant)]
-                        )
+                        self._score_stretch(entrant, stretch, shared, rows.start, prepared, answers.faults)
 
     def _score_stretch(
         self,
@@ -173,14 +150,3 @@ class Pipeline:
             else:
                 place = stretch.maps.place if isinstance(stretch.maps, Stored) else ""
                 faults += [Fault(row, str(error), place) for row in rows]
-
-
-def _batch_size(most: int, entrants: Sequence[Entrant]) -> int:
-    """As many frames as the truth likes, fewer for large predictions, but all that a model asks for."""
-    for entrant in entrants:
-        if "video" in entrant.card.inputs:
-            most = min(most, 16)  # each picture is kept until every model has had the batch
-        if not entrant.card.outputs:
-            most = 1  # until it is known how large its maps are
-        most = min(most, max(_PREDICTED_PIXELS_PER_BATCH // max(entrant.largest_map, 1), 1))
-    return max(most, *(getattr(entrant.predictor, "batch_size", None) or 1 for entrant in entrants))

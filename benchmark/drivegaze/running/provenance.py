@@ -19,12 +19,17 @@ from drivegaze.running.entrant import Entrant
 _SECRET = re.compile(r"(?:^|_)(?:key|token|secret|password)$|apikey", re.IGNORECASE)
 
 
-def provenance_of(entrant: Entrant, benchmark: Benchmark) -> Provenance:
+def loaded_versions() -> dict[str, str]:
     loaded = [name for name in ("numpy", "numba", "torch") if name in sys.modules]
+    return {"drivegaze": version("drivegaze"), "python": platform.python_version()} | {
+        name: str(sys.modules[name].__version__) for name in loaded
+    }
+
+
+def provenance_of(entrant: Entrant, benchmark: Benchmark) -> Provenance:
     return Provenance(
         time=datetime.now(UTC).isoformat(timespec="seconds"),
-        versions={"drivegaze": version("drivegaze"), "python": platform.python_version()}
-        | {name: str(sys.modules[name].__version__) for name in loaded},
+        versions=entrant.versions or loaded_versions(),
         commit=_commit(),
         device=str(getattr(entrant.predictor, "device", "cpu")),
         command=_command(entrant, benchmark),

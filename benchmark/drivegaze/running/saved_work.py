@@ -1,108 +1,103 @@
-"""Scores saved video by video, so that an interrupted run goes on where it stopped."""
+"""Scores saved as they come, so that an interrupted run goes on where it stopped.
 
-import json
-import shutil
+A journal is only ever added to. Each entry carries its length and checksum, so whatever a kill, a full
+disk or a power cut leaves of the last ones is seen for what it is, and nothing has to wait for the disk.
+"""
+
+import os
+import struct
+import sys
 import time
+import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
 
-from drivegaze.digests import digest, stamp
-from drivegaze.files import DAMAGED, cache_folder, locked, replacing
+from drivegaze.datasets.base import Dataset
+from drivegaze.digests import digest
+from drivegaze.errors import counted
+from drivegaze.files import cache_folder, locked, writing
+from drivegaze.progress import log
+from drivegaze.results.record import Signature
+from drivegaze.running.dependencies import first_changed
+from drivegaze.running.entering import shown_digest
 from drivegaze.running.entrant import Entrant
+from drivegaze.running.portions import Portion
+from drivegaze.running.surroundings import harness_digest
 
+FORMAT = 1
+_HEADER = struct.Struct("<QI")  # an entry's length and CRC-32
 _KEPT_FOR = 30 * 24 * 3600  # seconds that the work of an abandoned run stays
-_WORTH_A_FILE = 0.05  # seconds of work; quicker videos are saved along with the next
 
 
 class SavedWork:
-    """One entrant's finished videos. `blank` marks the run's frames with blank truth."""
+    """One entrant's finished rows. `blank` marks the run's frames with blank truth."""
 
-    def __init__(self, folder: Path, entrant: Entrant, spans: dict[str, slice], blank: np.ndarray) -> None:
-        self.folder, self.entrant, self.spans, self.blank = folder, entrant, spans, blank
-        self._unsaved: list[str] = []
-        self._last_saved = time.monotonic()
+    def __init__(self, journal: Path, entrant: Entrant, blank: np.ndarray) -> None:
+        self.journal, self.entrant, self.blank = journal, entrant, blank
+        self._stamps_saved = 0
 
-    def restore(self) -> set[str]:
-        """Fill in what was saved, and return those videos. None if a file that the model read changed."""
-        parts = sorted(self.folder.glob("part-*.npz"))
-        try:
-            if all(_is_unchanged(*file) for part in parts for file in self._notes(part)["files"]):
-                return {video for part in parts for video in self._restore(part)}
-        except DAMAGED:
-            pass
-        self.discard()
-        return set()
-
-    def finished(self, video: str) -> None:
-        self._unsaved.append(video)
-        if time.monotonic() - self._last_saved > _WORTH_A_FILE:
-            self.flush()
-
-    def flush(self) -> None:
-        if not self._unsaved:
+    def restore(self, dataset: Dataset) -> None:
+        """Fill in what was saved, unless a file that the model read has changed."""
+        entrant, portions = self.entrant, self._read()
+        if changed := first_changed({tuple(each) for portion in portions for each in portion.stamps}):  # type: ignore[misc]
+            log.warning("%s: starting afresh, as %s has changed.", entrant.card.name, changed)
+            self.discard()
             return
-        entrant, rows = self.entrant, self._rows(self._unsaved)
-        notes = {
-            "videos": self._unsaved,
-            "outputs": entrant.card.outputs,
-            "texts": [(row, entrant.texts[row]) for row in rows.tolist() if row in entrant.texts]
-            if entrant.texts
-            else [],
-            "files": entrant.dependencies.news(),
-        }
-        with replacing(self.folder / f"part-{digest(self._unsaved)[:16]}.npz") as scratch:
-            encoded = np.frombuffer(json.dumps(notes).encode(), np.uint8)
-            np.savez(
-                scratch, *(sheet[rows] for sheet in entrant.sheets), blank=self.blank[rows], notes=encoded
-            )
-        self._unsaved, self._last_saved = [], time.monotonic()
+        for portion in portions:
+            portion.fill(entrant, self.blank)
+        if entrant.keeper and "map" in entrant.card.outputs and not entrant.is_files:
+            for row in np.flatnonzero(entrant.done & ~self.blank).tolist():
+                if entrant.done[row] and not entrant.keeper.holds_map(row):
+                    lost = row if entrant.stateless else dataset.spans[entrant.keeper.videos[row]]
+                    entrant.done[lost] = False
+        if frames := int(entrant.done.sum()):
+            saved = f"{frames:,} of {counted(len(entrant.done), 'frame')}"
+            log.warning("%s: going on after the %s that an earlier run saved.", entrant.card.name, saved)
+
+    def save(self, rows: np.ndarray) -> None:
+        portion = Portion.of(self.entrant, rows, self.blank, self._stamps_saved)
+        data = portion.to_bytes()
+        with writing(self.journal), self.journal.open("ab") as file:
+            file.write(_HEADER.pack(len(data), zlib.crc32(data)) + data)
+        self._stamps_saved += len(portion.stamps)
 
     def discard(self) -> None:
-        self._unsaved = []
-        shutil.rmtree(self.folder, ignore_errors=True)
+        self.journal.unlink(missing_ok=True)
 
-    def _rows(self, videos: Sequence[str]) -> np.ndarray:
-        return np.concatenate(
-            [np.arange(self.spans[video].start, self.spans[video].stop) for video in videos]
-        )
+    def _read(self) -> list[Portion]:
+        """The entries before the first damaged one. Later ones go too: it may name files that they need."""
+        if not self.journal.exists():
+            return []
+        content, portions, position = self.journal.read_bytes(), [], 0
+        while (start := position + _HEADER.size) < len(content):
+            length, checksum = _HEADER.unpack_from(content, position)
+            data = content[start : start + length]
+            if not data or len(data) != length or zlib.crc32(data) != checksum:
+                break
+            portions.append(Portion.from_bytes(data))
+            position = start + length
+        os.truncate(self.journal, position)
+        return portions
 
-    def _notes(self, part: Path) -> dict:
-        with np.load(part) as arrays:
-            return json.loads(arrays["notes"].tobytes())
 
-    def _restore(self, part: Path) -> list[str]:
-        notes, entrant = self._notes(part), self.entrant
-        rows = self._rows(notes["videos"])
-        with np.load(part) as arrays:
-            self.blank[rows] = arrays["blank"]
-            for number, sheet in enumerate(entrant.sheets):
-                sheet[rows] = arrays[f"arr_{number}"]
-        entrant.texts.update(notes["texts"])
-        entrant.card = entrant.card.model_copy(update={"outputs": tuple(notes["outputs"])})
-        return notes["videos"]
+def work_key(entrant: Entrant, dataset: Dataset, signatures: Sequence[Signature], results: Path) -> str:
+    """All that saved work depends on, but for the files that the model reads as it goes."""
+    inputs = shown_digest(entrant, dataset)
+    python = sys.prefix, sys.version, os.environ.get("PYTHONPATH")
+    return digest(entrant.identity, signatures, inputs, results.absolute(), harness_digest(), python)[:24]
 
 
 @contextmanager
-def work_folder(key: str) -> Iterator[Path]:
-    """The folder for one key, held against a second process that is doing the same work."""
+def journal_of(key: str) -> Iterator[Path]:
+    """The journal for one key, held against a second process that is doing the same work."""
     root = cache_folder() / "work"
     root.mkdir(parents=True, exist_ok=True)
-    for old in root.glob("*/"):
-        if old.name != key and (status := _status(old)) and time.time() - status > _KEPT_FOR:
-            shutil.rmtree(old, ignore_errors=True)
-    with locked(root / f"{key}.lock"):
-        yield root / key
-
-
-def _status(path: Path) -> float | None:
-    try:
-        return path.stat().st_mtime
-    except OSError:
-        return None
-
-
-def _is_unchanged(name: str, *rest: int) -> bool:
-    return Path(name).exists() and stamp(Path(name)) == (name, *rest)
+    for old in root.iterdir():
+        with suppress(OSError):
+            if not old.name.startswith(key) and time.time() - old.stat().st_mtime > _KEPT_FOR:
+                old.unlink()
+    with locked(root / f"{key}.lock", "another run of the same model on the same data"):
+        yield root / f"{key}.journal{FORMAT}"

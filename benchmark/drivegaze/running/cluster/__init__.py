@@ -1,0 +1,1 @@
+"""Sharing out the videos of a run among Dask workers, each of which runs the same Pipeline."""
