@@ -93,9 +93,10 @@ def score(
 
 
 def _evaluate(models: Sequence[Any], data: DataSubset, scoring: Scoring, as_json: bool, **own: Any) -> None:
-    dataset, settings = data.opened(), asdict(scoring) | {"protocols": o.joined(scoring.protocols)}
+    dataset, settings = data.opened(), asdict(scoring) | own
+    settings["protocols"] = o.joined(scoring.protocols)
     with running_models():
-        scored = drivegaze.evaluate_all(models, dataset, **settings, **own)
+        scored = drivegaze.evaluate_all(models, dataset, **settings)
     report(scored, as_json)
 
 

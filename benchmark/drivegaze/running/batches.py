@@ -11,7 +11,7 @@ from drivegaze.running.clips import VideoInputs
 from drivegaze.running.entrant import Answers, Entrant
 from drivegaze.running.faults import Fault
 
-_PREDICTED_PIXELS_PER_BATCH = 1 << 22
+_PREDICTED_PIXELS_PER_BATCH = 1 << 20  # larger stacks leave the cache, and come fresh from the system
 _MOST_TEXTS_PER_BATCH = 64
 _MOST_PICTURES_PER_BATCH = 16  # each is kept until every model has had the batch
 _MOST_FRAMES_OF_JOINED_VIDEOS = 32

@@ -17,6 +17,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from drivegaze.digests import Stamp, stamp
+from drivegaze.files import cache_folder
 from drivegaze.running.surroundings import HARNESS
 
 # The harness is hashed as a whole, and the others differ between the nodes of a cluster.
@@ -57,7 +58,8 @@ class Dependencies:
                 name = source_from_cache(name)
         if name not in self._seen and (found := _stamp(name)):
             self._seen.add(name)
-            self.stamps.append(found)
+            if is_installed(name) or not _is_derived(Path(found[0])):
+                self.stamps.append(found)
 
     def adopt(self, stamps: Iterable[Stamp]) -> None:
         """Take in stamps that were made earlier, or by another process."""
@@ -73,12 +75,16 @@ class Dependencies:
         """Add what no watch sees, once the model is loaded.
 
         That is the modules imported before it, and the weights that native code may have read: those
-        near a file that was opened, or in a folder that an option names.
+        beside a file that was opened, and below the model's code or a folder that an option names.
         """
-        folders = {os.path.dirname(name) for name, *_ in self.stamps if not is_installed(name)}  # noqa: PTH120
-        folders |= {os.path.expanduser(each) for each in options if isinstance(each, str | Path)}  # noqa: PTH111
-        for folder in sorted(folders):
-            for name in islice(_names_below(folder), _MOST_ENTRIES_SEARCHED):
+        opened = [Path(name) for name, *_ in self.stamps if not is_installed(name)]
+        named = [os.path.expanduser(each) for each in options if isinstance(each, str | Path)]  # noqa: PTH111
+        searched = dict.fromkeys((str(path.parent) for path in opened), False)
+        searched |= dict.fromkeys(
+            [*named, *(str(path.parent) for path in opened if path.suffix == ".py")], True
+        )
+        for folder, is_deep in searched.items():
+            for name in islice(_names_in(folder, is_deep), _MOST_ENTRIES_SEARCHED):
                 if name.endswith(_READ_BY_NATIVE_CODE):
                     self.add(name)
         self._model = f"{model} in {Path.cwd()}"
@@ -144,14 +150,20 @@ def _stamp(name: str) -> Stamp | None:
     return name, size, modified, 0 if is_installed(name) else changed
 
 
-def _names_below(folder: str) -> Iterator[str]:
+def _is_derived(path: Path) -> bool:
+    """All that the cache holds follows from other files, but for weights, which a user may put there."""
+    cache = cache_folder().absolute()
+    return path.is_relative_to(cache) and not path.is_relative_to(cache / "weights")
+
+
+def _names_in(folder: str, is_deep: bool) -> Iterator[str]:
     """The nearest first."""
     waiting = deque([folder])
     while waiting:
         with suppress(OSError, ValueError), os.scandir(waiting.popleft()) as children:
             for child in children:
                 yield child.path
-                if child.is_dir() and not child.name.startswith("."):
+                if is_deep and child.is_dir() and not child.name.startswith("."):
                     waiting.append(child.path)
 
 

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 
@@ -70,7 +70,7 @@ class Pipeline:
         done = np.array([entrant.done[rows.start : rows.stop] for entrant in self.entrants])
         changes = rows.start + 1 + np.flatnonzero((done[:, 1:] != done[:, :-1]).any(axis=0))
         for start, stop in pairwise([rows.start, *changes.tolist(), rows.stop]):
-            needing = [self.entrants[index] for index in np.flatnonzero(~done[:, start - rows.start])]
+            needing = list(compress(self.entrants, ~done[:, start - rows.start]))
             while start < stop and (active := [each for each in needing if not each.stopped]):
                 batch = self._batcher.cut(start, stop, active)
                 yield batch

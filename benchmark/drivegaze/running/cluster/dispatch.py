@@ -80,7 +80,7 @@ class Cluster:
         plan = self._sent(
             Plan(
                 [(scorer.protocol, scorer.baseline, scorer.pool) for scorer in pipeline.scorers],
-                [each.keeper and (each.keeper.folder, each.keeper.owner) for each in entrants],
+                [(each.keeper.folder, each.keeper.owner) if each.keeper else None for each in entrants],
             )
         )
         self._client.subscribe_topic(self._key, lambda event: self._inbox.put(pickle.loads(event[1])))

@@ -16,7 +16,7 @@ import pandas as pd
 from drivegaze.cards import ModelCard
 from drivegaze.datasets.base import Dataset
 from drivegaze.datasets.fingerprint import frames_digest, maps_digest
-from drivegaze.digests import digest, digest_files
+from drivegaze.digests import digest, digest_file, stamp
 from drivegaze.errors import InputError
 from drivegaze.metrics.protocols import Protocol
 from drivegaze.running.dependencies import file_of, is_installed
@@ -27,6 +27,8 @@ from drivegaze.running.files import PredictionFiles
 from drivegaze.running.portions import Portion
 from drivegaze.running.provenance import loaded_versions
 from drivegaze.running.surroundings import harness_digest
+
+_MOST_BYTES_HASHED = 64 << 20
 
 Facts = dict[str, str]  # what must be the same everywhere, under the words that a message uses for it
 
@@ -41,7 +43,6 @@ class Job:
     contents: bytes  # unpickled only in that folder, with that path, and by the same drivegaze
     subset: tuple[pd.DataFrame, str] | None
     facts: Facts
-    settings: Settings
     threads: int | None
 
     @classmethod
@@ -51,22 +52,21 @@ class Job:
             harness_digest(),
             str(Path.cwd()),
             [entry for entry in sys.path if not is_installed(entry + os.sep)],
-            _pickled(dataset.reopen or dataset, *models),
+            _pickled(dataset.reopen or dataset, settings, *models),
             (dataset.frames[["video", "frame"]], dataset.subset_rule) if is_subset else None,
             dataset_facts(dataset),
-            settings,
             threads,
         )
 
-    def unpacked(self) -> tuple[Dataset, list[Any]]:
-        dataset, *models = pickle.loads(self.contents)
+    def unpacked(self) -> tuple[Dataset, Settings, list[Any]]:
+        dataset, settings, *models = pickle.loads(self.contents)
         dataset = dataset if isinstance(dataset, Dataset) else dataset()
         if self.subset:
             frames, rule = self.subset
             dataset = dataset.subset(frames["video"].unique())
             own, wanted = (pd.MultiIndex.from_frame(each[list(frames)]) for each in (dataset.frames, frames))
             dataset = dataset.keeping(dataset.frames[own.isin(wanted)], rule)
-        return dataset, models
+        return dataset, settings, models
 
 
 class Plan(NamedTuple):
@@ -81,7 +81,7 @@ class Task(NamedTuple):
     skipped: list[np.ndarray]  # for each entrant, which of the rows
 
 
-@dataclass(frozen=True)
+@dataclass
 class StandIn:
     """What a run needs to know of a model that only its workers load."""
 
@@ -134,8 +134,11 @@ def version_facts(*names: str) -> Facts:
 
 
 def contents_of(name: str) -> str:
-    """Nothing for a file that this machine lacks, or for a folder."""
-    return digest_files([Path(name)]) if Path(name).is_file() else ""
+    """Nothing for a file that this machine lacks. A large one goes by its size and time, unread."""
+    if not (path := Path(name)).is_file():
+        return ""
+    _, size, modified, _ = stamp(path)
+    return digest_file(path) if size <= _MOST_BYTES_HASHED else f"{size} {modified}"
 
 
 def disagreement(worker: str, subject: str) -> InputError:

@@ -102,19 +102,21 @@ class _Station:
             )
         sys.path += [entry for entry in job.search_path if entry not in sys.path]
         with self._named():
-            self.dataset, models = job.unpacked()
+            self.dataset, settings, models = job.unpacked()
             self.facts = dataset_facts(self.dataset)
         if differing := [subject for subject, value in job.facts.items() if self.facts[subject] != value]:
             raise disagreement(address, differing[0])
         faults: list[str] = []
         with self._named():
-            entrants = each_of(lambda model: enter(model, self.dataset, *job.settings), models, faults)
+            entrants = each_of(lambda model: enter(model, self.dataset, *settings), models, faults)
             if not (faults := faults + mismatches(entrants, self.dataset)):
                 each_of(lambda entrant: fit(entrant, self.dataset), entrants, faults)
             if faults:
                 raise InputError(*faults)
             for entrant in entrants:
-                if stale := first_changed(entrant.dependencies.stamps):
+                if stale := first_changed(
+                    each for each in entrant.dependencies.stamps if Path(each[0]).exists()
+                ):
                     raise InputError(f"{stale} has changed since it was loaded. Start the workers again.")
                 self._contents_of(entrant.dependencies.stamps)
                 self.facts |= entrant_facts(entrant, self.dataset)
@@ -209,7 +211,7 @@ class _Station:
         )
 
     def _contents_of(self, stamps: Iterable[Stamp]) -> Facts:
-        """Each file is hashed once, soon after the model read it. Installed ones go by their size."""
+        """Each file is looked at once, soon after the model read it. Installed ones go by their size."""
         found = {}
         for name, size, *_ in stamps:
             if name not in self._contents:
