@@ -48,9 +48,13 @@ class VideoInputs:
 
     def __init__(self, dataset: Dataset, video: str, pictures_kept: int = 1) -> None:
         self._dataset, self.video_id, self.pictures_kept = dataset, video, pictures_kept
-        self.dataset_name, self.offered, self.step = dataset.name, dataset.inputs, dataset.step
+        self.dataset_name, self.step = dataset.name, dataset.step
         self._images: OrderedDict[int, np.ndarray] = OrderedDict()
         self._reels: list[_Reel] = []
+
+    @cached_property
+    def offered(self) -> frozenset[Input]:
+        return self._dataset.inputs  # only if need be, as a download looks at every video to tell
 
     @cached_property
     def shape(self) -> tuple[int, int]:

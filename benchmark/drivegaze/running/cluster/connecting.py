@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 SECONDS_TO_CONNECT = 10.0
 _LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "dashboard": False}
+# Ctrl-C reaches every process of the terminal. The run stops its workers itself, without their tracebacks.
+_IGNORE_CTRL_C = "import signal\nsignal.signal(signal.SIGINT, signal.SIG_IGN)\n"
 _THREAD_POOLS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
 
@@ -73,6 +75,7 @@ def _workers_on(gpus: Sequence[str]) -> Iterator[Any]:
                 "nthreads": threads,
                 "env": shared | {"CUDA_VISIBLE_DEVICES": gpu},
                 "memory_limit": 0,  # Dask would kill a large model for memory that it cannot spill
+                "preload": [_IGNORE_CTRL_C],
                 "silence_logs": logging.CRITICAL,
             },
         }
