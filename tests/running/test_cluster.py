@@ -229,6 +229,7 @@ def test_the_videos_of_a_killed_worker_are_done_again(client, demo, model):
     found = drivegaze.evaluate(model, demo, scheduler=client.scheduler.address)
     assert logged("videos.log").count(["test-06"]) == 2
     assert_same([found], [expected])
+    client.wait_for_workers(2, timeout=60)  # it is started again
 
 
 def test_a_cluster_without_workers_says_so(cli, monkeypatch):

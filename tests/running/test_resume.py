@@ -37,7 +37,7 @@ def predict(clip):
     if place == f"{clip.video_id}/{clip.frame}":
         if failure == "crash":
             raise RuntimeError("out of memory")
-        time.sleep(0.5 if failure == "SIGKILL" else 0)  # for the frames before this to be scored
+        time.sleep(1 if failure == "SIGKILL" else 0)  # for the frames before this to be scored
         os.kill(os.getpid(), getattr(signal, failure))
         time.sleep(30)
     with open("asked.log", "a") as log:
@@ -166,6 +166,7 @@ def test_ctrl_c_ends_the_real_command_without_a_traceback(model):
         check=False,
     )
     assert stopped.returncode == 130
+    assert stopped.stderr.endswith("The same command goes on from the work that was saved.\n")
     assert "Traceback" not in stopped.stderr
     assert model()[1] == FRAMES[24:]
 
@@ -190,7 +191,7 @@ def disk_fills(during, killed):
 
         def keeping(self, row, image):
             if during == "keeping" and row == 30:
-                time.sleep(0.3)  # for the frames before this to be scored
+                time.sleep(1)  # for the frames before this to be scored
                 limit_files(500)
             keep_map(self, row, image)
 

@@ -115,8 +115,9 @@ def running_models() -> Iterator[None]:
     try:
         with redirect_stdout(sys.stderr):
             yield
-    except _Terminated:
-        raise Exit(128 + signal.SIGTERM) from None
+    except KeyboardInterrupt as stop:
+        note("Interrupted. The same command goes on from the work that was saved.")
+        raise Exit(128 + (signal.SIGTERM if isinstance(stop, _Terminated) else signal.SIGINT)) from None
     finally:
         signal.signal(signal.SIGTERM, before)
 

@@ -1,6 +1,6 @@
 """The one path from models, or their files, to results."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -188,13 +188,9 @@ class Run:
             if cluster:
                 cluster.run(pipeline, advance, finished)
             else:
-                pipeline.run(range(len(dataset.frames)), advance, finished)
+                pipeline.run(advance, finished)
 
-        faults += report("The truth", pipeline.truth_faults, dataset.frames)
-        for entrant in entrants:
-            faults += _faults_of(entrant, dataset, is_saved=entrant in work)
-        if faults:
-            raise InputError(*dict.fromkeys(faults))
+        raise_faults(pipeline, saved=work)
         for entrant in entrants:
             if entrant.keeper:
                 entrant.keeper.keep_texts(entrant.texts)
@@ -231,6 +227,15 @@ def _resumed(
     for saved in work.values():
         saved.restore(dataset)
     return work
+
+
+def raise_faults(pipeline: Pipeline, saved: Container[Entrant] = ()) -> None:
+    """Raise all that went wrong in a pipeline's run, if anything did."""
+    faults = report("The truth", pipeline.truth_faults, pipeline.dataset.frames)
+    for entrant in pipeline.entrants:
+        faults += _faults_of(entrant, pipeline.dataset, entrant in saved)
+    if faults:
+        raise InputError(*dict.fromkeys(faults))
 
 
 def _faults_of(entrant: Entrant, dataset: Dataset, is_saved: bool) -> list[str]:

@@ -37,8 +37,8 @@ class Pipeline:
             entrant.sheets = [scorer.blank_sheet(len(dataset.frames)) for scorer in scorers]
             entrant.done = np.zeros_like(self.blank)
 
-    def run(self, rows: range, advance: Advance, finished: Finished) -> None:
-        """Score those of `rows`, which are whole videos, that are not done.
+    def run(self, advance: Advance, finished: Finished | None = None, rows: range | None = None) -> None:
+        """Score what is not done of the dataset, or of `rows`, which are whole videos.
 
         A thread of its own makes the calls, in order, so that nothing waits for a slow model to be
         saved. Whatever ends the run, all that was predicted is first scored and handed over.
@@ -55,7 +55,7 @@ class Pipeline:
             ThreadPoolExecutor(self.workers) as threads,
             ThreadPoolExecutor(1) as clerk,
         ):
-            for batch in self._batches(rows, advance):
+            for batch in self._batches(rows or range(len(self.blank)), advance):
                 try:
                     self._batcher.predict(batch)
                 finally:
@@ -77,7 +77,7 @@ class Pipeline:
                 start = batch.rows.stop
             advance(stop - start)
 
-    def _settle(self, batch: Batch, finished: Finished) -> None:
+    def _settle(self, batch: Batch, finished: Finished | None) -> None:
         self.truth_faults += batch.truth_faults
         for entrant, answers in batch.answers.items():
             # A frame with blank truth is left out, so its prediction need not be sound, or exist.
@@ -94,9 +94,9 @@ class Pipeline:
                 ended = [video.rows for video, _ in batch.parts if video.rows.stop <= answers.stop]
                 whole = [span for span in ended if sound[span.start : span.stop].all()]
                 rows = np.array([row for span in whole for row in span], np.int64)
-            if rows.size:
+            if rows.size and finished:
                 finished(entrant, rows)
-                entrant.done[rows] = True
+            entrant.done[rows] = True
 
     def _score(self, batch: Batch) -> None:
         row = batch.rows.start

@@ -1,5 +1,6 @@
 """A worker's side of a run: the dataset and the models, loaded once, and a Pipeline."""
 
+import gc
 import pickle
 import sys
 import time
@@ -70,6 +71,7 @@ def _serve(key: str, job: bytes, action: Callable[["_Station"], Any]) -> Any:
             if key not in _stations:
                 while _stations:
                     _stations.popitem()[1].close()
+                gc.collect()  # the last run's networks may still fill the GPU
                 _stations[key] = _Station(key, pickle.loads(job))
             with _stations[key].in_folder():
                 return action(_stations[key].loaded())
@@ -81,6 +83,9 @@ class _Station:
     def __init__(self, key: str, job: Job) -> None:
         self.key, self.job, self.worker = key, job, get_worker()
         self._search_path, self._modules = list(sys.path), set(sys.modules)
+        # Without the folder that the worker was started in, which may hold another `utils`.
+        own = [entry for entry in sys.path if entry != str(Path.cwd())]
+        sys.path[:] = dict.fromkeys([*own, *job.search_path])
         self.entrants: list[Entrant] = []
         self._pipeline: Pipeline | None = None
         self._contents: Facts = {}
@@ -100,7 +105,6 @@ class _Station:
                 f"The worker {address} runs another version of drivegaze than this command does. "
                 "Install the same one everywhere, then start the workers again."
             )
-        sys.path += [entry for entry in job.search_path if entry not in sys.path]
         with self._named():
             self.dataset, settings, models = job.unpacked()
             self.facts = dataset_facts(self.dataset)
@@ -164,7 +168,7 @@ class _Station:
                 self.worker.log_event(self.key, pickle.dumps(self._report(unsent, began)))
                 last_sent = time.monotonic()
 
-        pipeline.run(task.rows, advance, collect)
+        pipeline.run(advance, collect, task.rows)
         report = self._report(finished, began)
         self._stamps_sent = [
             sent + len(portion.stamps)
@@ -174,7 +178,7 @@ class _Station:
 
     def close(self) -> None:
         """Forget the user's modules, so that the next run gets its own, as they are then."""
-        folders = {self.job.folder, *(entry for entry in sys.path if entry not in self._search_path)}
+        folders = {self.job.folder, *(set(sys.path) - set(self._search_path))}
         for name in set(sys.modules) - self._modules:
             source, package = file_of(sys.modules[name]), name.partition(".")[0]
             homes = tuple(str(Path(folder, package)) for folder in folders)
