@@ -148,7 +148,9 @@ class Predictor(Protocol):
     """Predicts where a driver looks, why, or both.
 
     It may also have `start_video()`, called before each video; `fit(training_split)`, called once
-    before a run; and `batch_size`, the most clips that it wants at a time.
+    before a run; `batch_size`, the most clips that it wants at a time; `stateless`, true if each
+    prediction depends on its clip alone; `fingerprint`, a string that changes whenever it does; and
+    `want(outputs)`, told which of "map" and "text" can be scored.
     """
 
     card: ModelCard

@@ -107,6 +107,7 @@ def open_dataset(
     arguments = {"split": SPLITS[choose(split, SPLITS, "split")], **folders, **options}
     dataset = factory(**_accepted(factory, arguments, f"dataset '{name}'"))
     dataset.name, dataset.options, dataset.has_root = name, options, root is not None
+    dataset.reopen = partial(open_dataset, name, root=root, annotations=annotations, split=split, **options)
     return dataset
 
 

@@ -2,7 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Self
 
@@ -34,6 +34,7 @@ class Dataset(ABC):
         left_out: The number of frames or videos that are not in `frames`, by reason.
         step: The difference between the numbers of consecutive frames.
         has_clips: False where the frames are stills, or too far apart to make a clip.
+        reopen: Opens the whole split again, in any process that has the same working folder.
     """
 
     name = ""
@@ -52,6 +53,7 @@ class Dataset(ABC):
     has_root = False
     subset_of: "Dataset | None" = None
     subset_rule = ""
+    reopen: "Callable[[], Dataset] | None" = None
 
     @abstractmethod
     def source_digest(self, video: str) -> str:

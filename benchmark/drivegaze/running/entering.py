@@ -59,7 +59,9 @@ def enter(
         files = [stamp(file) for value in options.values() for file in option_files(value)]
         with Streams(seed).drawn_from(), dependencies.watching():
             predictor = load_model(model, **options)
-        identity, reference = digest(model, Path.cwd(), sorted(options.items()), files), Path(model).name
+        neutral = getattr(predictor, "neutral_options", ())
+        telling = sorted(item for item in options.items() if item[0] not in neutral)
+        identity, reference = digest(model, Path.cwd(), telling, files), Path(model).name
     else:
         predictor = as_predictor(model)
     if hasattr(predictor, "want"):
