@@ -149,7 +149,8 @@ class Predictor(Protocol):
 
     It may also have `start_video()`, called before each video; `fit(training_split)`, called once
     before a run; `batch_size`, the most clips that it wants at a time; `stateless`, true if each
-    prediction depends on its clip alone; `fingerprint`, a string that changes whenever it does; and
+    prediction depends on its clip alone; `fingerprint`, a string that changes whenever it does;
+    `neutral_options`, the names of those that cannot change a prediction; and
     `want(outputs)`, told which of "map" and "text" can be scored.
     """
 
