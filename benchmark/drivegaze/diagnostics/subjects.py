@@ -1,0 +1,217 @@
+"""What is diagnosed: a model, prediction files, or a stored result whose predictions can be had again."""
+
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from drivegaze.datasets.base import Dataset
+from drivegaze.diagnostics.probing import asking_for_both
+from drivegaze.errors import InputError, choose, listing
+from drivegaze.metrics.catalog import find_metric
+from drivegaze.registry import listed_card, registered
+from drivegaze.results.entries import Entry, find_versions, only_benchmark
+from drivegaze.results.record import Record, Signature
+from drivegaze.results.result import Result
+from drivegaze.results.store import Store, same_numbers
+from drivegaze.running.entering import enter, mismatches
+from drivegaze.running.entrant import Entrant
+
+_NUMBER = re.compile(r"-?[0-9]{1,30}(\.[0-9]+)?(e[-+]?[0-9]+)?")
+
+
+@dataclass
+class Subject:
+    """`source` is what `evaluate` takes. Behind a stored result it may be None, for the record to supply.
+
+    Attributes:
+        candidates: If it is a stored result, its seeds on each benchmark that it is stored for.
+        stored: The one of them that is meant, once the benchmark is known.
+    """
+
+    source: Any
+    candidates: dict[Signature, Entry] = field(default_factory=dict)
+    stored: Result | None = None
+
+    @classmethod
+    def named(cls, given: Any, results: str | Path) -> "Subject":
+        source = as_source(given)
+        if isinstance(source, Path) and _is_record(source):
+            source = Result.load(source)
+        if isinstance(source, Result):
+            return cls(None, {source.signature: Entry([source])})
+        if not isinstance(source, str) or _is_model(source):
+            return cls(source)
+        if "@" not in source and not any(
+            result.model.casefold() == source.casefold() for result in _stored(results)
+        ):
+            try:
+                choose(source, registered("models"), "model")
+            except InputError as error:
+                raise InputError(
+                    f"'{source}' is no file or folder, and no result in {results}. {error}"
+                ) from None
+        found = find_versions(source, results)
+        return cls(None, {signature: entries[-1] for signature, entries in found.items()})
+
+    def settle(self, signature: Signature, seed: int | None) -> None:
+        """Choose the stored result that was scored on this benchmark."""
+        if not self.candidates:
+            return
+        if signature not in self.candidates:
+            nearest = min(self.candidates, key=lambda each: len(each.differences(signature)))
+            raise InputError(
+                f"{self.candidates[nearest].name} was scored on other data. They differ in: "
+                f"{listing(nearest.differences(signature))}. Name the dataset as it was named then: "
+                f"{self.candidates[nearest].record.provenance.command}"
+            )
+        seeds = {str(result.record.seed): result for result in self.candidates[signature].results}
+        self.stored = seeds[next(iter(seeds)) if seed is None else choose(str(seed), seeds, "stored seed")]
+
+    def entered(
+        self,
+        dataset: Dataset,
+        seed: int | None,
+        options: Mapping[str, Any],
+        values: str | None,
+        shift: int | None,
+    ) -> Entrant:
+        source = self.source
+        if self.stored:
+            record = self.stored.record
+            seed, values = record.seed, values or record.card.values
+            if shift is None and (
+                recorded := re.search(r" --shift (-?[0-9]{1,9})\b", record.provenance.command)
+            ):
+                shift = int(recorded[1])
+            source = _registered_model(record) if source is None else source
+            if isinstance(source, str):
+                options = _options_again(record, options)
+        arguments = seed or 0, options, {"values": values}, shift or 0
+        if isinstance(source, Path):
+            # Files that `score` would pass over must not stand in the way.
+            with suppress(InputError):
+                entrant = enter(source, asking_for_both(dataset), *arguments)
+                if not (entrant.predictor.faults or mismatches([entrant], dataset)):  # type: ignore[attr-defined]
+                    return entrant
+        entrant = enter(source, dataset if isinstance(source, Path) else asking_for_both(dataset), *arguments)
+        if faults := mismatches([entrant], dataset):
+            raise InputError(*faults)
+        return entrant
+
+    def vouch_for(self, fresh: Result) -> Result:
+        """The result to show. Nothing is shown as a stored result's unless it gives that result's scores."""
+        if (stored := self.stored) is None:
+            return fresh
+        if not same_numbers(stored.record, fresh.record):
+            key = stored.record.metrics[0]
+            then, now = (result.overall.get(key) for result in (stored, fresh))
+            detail = (
+                f" ({find_metric(key).label} {now:.7g} against {then:.7g} stored)" if then and now else ""
+            )
+            raise InputError(
+                f"These predictions do not give the scores of {stored.model}@{stored.version}{detail}. The "
+                "model, its weights or its device may have changed. Give --predictions the files that were "
+                "scored, or diagnose the model as it is now, by its name."
+            )
+        return Result(stored.record, stored.path, fresh.scores)
+
+
+def as_source(given: Any) -> Any:
+    """A string that names a file or a folder, and no model, becomes its path."""
+    if isinstance(given, str) and not _is_model(given):
+        path = Path(given).expanduser()
+        if given and (path.exists() or ("@" not in given and len(path.parts) > 1) or path.suffix == ".json"):
+            given = path
+    if isinstance(given, Path) and not given.expanduser().exists():
+        raise InputError(f"{given}: no such file or folder.")
+    return given
+
+
+def shared_benchmark(subjects: Sequence[Subject], **wanted: str | None) -> Signature | None:
+    """The benchmark of the stored results among the subjects. `wanted` holds fields of a signature."""
+    stored = [subject.candidates for subject in subjects if subject.candidates]
+    if not stored:
+        return None
+    shared = [signature for signature in stored[0] if signature in stored[-1]]
+    if not shared:
+        one, other = (next(iter(each)) for each in stored)
+        raise InputError(
+            f"The two results are not comparable. They differ in: {listing(one.differences(other))}."
+        )
+    for name, value in wanted.items():
+        # If none fits, `settle` will say how they differ.
+        fitting = [
+            each for each in shared if value is None or getattr(each, name).casefold() == value.casefold()
+        ]
+        shared = fitting or shared
+    return only_benchmark(shared, "What you named is stored")
+
+
+def same_subset(dataset: Dataset, signature: Signature) -> Dataset:
+    """The frames that a partial result was scored on."""
+    rule = re.fullmatch(
+        r"(?:--videos (.+?))? ?(?:--every ([0-9]+))? ?(?:--limit ([0-9]+))?", signature.subset
+    )
+    if rule is None or dataset.subset_rule or dataset.name != signature.dataset:
+        return dataset
+    videos, every, limit = rule.groups()
+    return dataset.subset(
+        videos.split(",") if videos else None, int(every or 1), int(limit) if limit else None
+    )
+
+
+def _is_model(name: str) -> bool:
+    is_code = name.endswith(".py") or (":" in name and name.rpartition(":")[2].isidentifier())
+    return is_code or _is_registered(name)
+
+
+def _is_registered(name: str) -> bool:
+    known = {each.casefold() for each in registered("models")}
+    return name.strip().casefold() in known or (":" not in name and listed_card(name) is not None)
+
+
+def _is_record(path: Path) -> bool:
+    if not (path.suffix == ".json" and path.is_file()):
+        return False
+    with path.open("rb") as file:
+        head = file.read(1 << 16)
+    return all(key in head for key in (b'"format"', b'"card"', b'"signature"'))
+
+
+def _stored(results: str | Path) -> list[Result]:
+    return Store(results).load() if Store(results).paths() else []
+
+
+def _registered_model(record: Record) -> str:
+    """A record is data, perhaps a stranger's. Only a model that is installed is run on its word."""
+    with suppress(ValueError, IndexError):
+        if record.origin == "measured" and _is_registered(name := shlex.split(record.provenance.command)[2]):
+            return name
+    wanted = (
+        "the files that were scored" if record.origin == "scored" else "its file.py:name, or what --save kept"
+    )
+    raise InputError(
+        f"{record.card.name}@{record.version} holds scores but no predictions. Give --predictions {wanted}. "
+        f"It was made by: {record.provenance.command}"
+    )
+
+
+def _options_again(record: Record, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Only numbers and switches are taken from a record. Any other option could name a file or code."""
+    options: dict[str, Any] = {}
+    for key, text in record.options.items():
+        if text in ("True", "False"):
+            options[key] = text == "True"
+        elif number := _NUMBER.fullmatch(text):
+            options[key] = float(text) if any(number.groups()) else int(text)
+    options |= given
+    if absent := [f"{key}={text}" for key, text in record.options.items() if key not in {*options, "device"}]:
+        raise InputError(
+            f"{record.card.name}@{record.version} was run with {listing(absent)}. Give the same with "
+            "--weights or --option, or give --predictions what --save kept."
+        )
+    return options
