@@ -39,6 +39,9 @@ class Scene:
         factor = self.random.uniform(low, high)
         return self.drawn(self.blobs * [1, 1, factor, factor, 1])
 
+    def blurred(self, low, high):
+        return gaussian_filter(self.truth, self.size * self.random.uniform(low, high))
+
     def without_one(self, left):
         blobs = self.blobs.copy()
         blobs[self.random.integers(len(blobs)), 4] *= left
@@ -58,7 +61,7 @@ PLANTS = {
     "one more": ("distracted", lambda scene: scene.with_more(1)),
     "three more": ("distracted", lambda scene: scene.with_more(3)),
     "widened": ("too diffuse", lambda scene: scene.scaled(1.5, 4)),
-    "blurred": ("too diffuse", lambda scene: gaussian_filter(scene.truth, scene.size * scene.random.uniform(1.3, 5))),
+    "blurred": ("too diffuse", lambda scene: scene.blurred(1.3, 5)),
     "flattened": ("too diffuse", lambda scene: scene.truth ** scene.random.uniform(0.15, 0.5)),
     "fogged": ("too diffuse", lambda scene: scene.truth + scene.truth.mean() * scene.random.uniform(0.5, 4)),
     "narrowed": ("too sharp", lambda scene: scene.scaled(0.25, 0.65)),
@@ -67,7 +70,7 @@ PLANTS = {
     "same": (None, lambda scene: 7 * scene.truth),
     "shifted": (None, Scene.shifted),
     "rescaled": (None, lambda scene: scene.scaled(0.92, 1.1)),
-}  # fmt: skip
+}
 
 
 def planted(name, random):

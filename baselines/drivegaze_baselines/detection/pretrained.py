@@ -8,7 +8,7 @@ import transformers
 from PIL import Image
 
 from drivegaze.diagnostics.detectors import Detection
-from drivegaze.digests import digest, digest_files
+from drivegaze.digests import digest
 from drivegaze.errors import InputError
 from drivegaze_baselines.gaze.devices import Placement
 
@@ -22,6 +22,8 @@ class PretrainedDetector:
         folder = Path(name).expanduser()
         source, self.name = (str(folder), folder.resolve().name) if folder.is_dir() else (name, name)
         self._device = Placement.chosen(device).device
+        verbosity = transformers.logging.get_verbosity()
+        transformers.logging.set_verbosity_error()  # or it lists weights that are unused, and harmless
         try:
             self._processor = transformers.AutoImageProcessor.from_pretrained(source, trust_remote_code=False)
             model, loading = transformers.AutoModelForObjectDetection.from_pretrained(
@@ -36,11 +38,12 @@ class PretrainedDetector:
                 "object detector with safetensors weights or, offline, a folder that holds one. With "
                 "--detector none, only regions and directions are located."
             ) from error
+        finally:
+            transformers.logging.set_verbosity(verbosity)
+        weights = [digest(each.float().numpy().tobytes()) for each in model.state_dict().values()]
+        self.identity = digest(weights, model.config, self._processor, _CONFIDENCE)
         self._model, self._names = model.to(self._device).eval(), model.config.id2label
         self.labels = set(self._names.values())
-        files = sorted(file for file in folder.glob("*") if file.is_file()) if folder.is_dir() else []
-        revision = digest_files(files) if files else model.config._commit_hash
-        self.identity = digest(self.name, revision, _CONFIDENCE, transformers.__version__)
 
     def detect(self, picture: np.ndarray) -> list[Detection]:
         inputs = self._processor(images=Image.fromarray(picture), return_tensors="pt").to(self._device)

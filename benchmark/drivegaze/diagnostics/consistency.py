@@ -48,18 +48,26 @@ class Grounder:
         vocabulary, places = self.vocabulary, []
         has_things = any(name in vocabulary.things for name, _ in mentions)
         detections = self.locator.detect(inputs, frame) if has_things else ()
+        detections = [each for each in detections if not _is_own_bonnet(each.box)]
         for mention in mentions:
             side = vocabulary.directions[mention.direction].box if mention.direction else None
             if thing := vocabulary.things.get(mention.name):
                 found = [
                     box for label, box in detections if label in thing.labels and _is_centred_in(box, side)
                 ]
+                found.sort(key=lambda box: box[1] - box[3])  # the tallest, and so the nearest, first
                 places.append(Place(mention, tuple(found), vocabulary.margin))
             else:
                 box = vocabulary.regions[mention.name].box if mention.name else side
                 assert box
                 places.append(Place(mention, ((side[0], box[1], side[2], box[3]) if side else box,)))
         return places
+
+
+def _is_own_bonnet(box: Box) -> bool:
+    """Detectors take it for a car: a wide strip along the bottom of the picture."""
+    left, top, right, bottom = box
+    return right - left > 0.6 and top > 0.6 and bottom > 0.9
 
 
 def _is_centred_in(box: Box, area: Box | None) -> bool:

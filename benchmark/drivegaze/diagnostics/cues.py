@@ -5,6 +5,7 @@ import numpy as np
 from drivegaze.metrics.maps.compiled import inner_subkernel, subkernel, vector_subkernel
 
 _DEEP_VALLEY = 0.8  # of the lower hill's height. Hills with a higher pass between them are one cue.
+_RIPPLE = 0.005  # of the highest hill. Nor is a hill a cue if it rises less than this above its pass.
 
 
 @subkernel
@@ -31,6 +32,7 @@ def find_cues(image: np.ndarray) -> np.ndarray:
     """For each cell of the flat, framed grid, the cell at the top of its cue; 0 where the map is empty."""
     heights = _smoothed(image)
     stride = image.shape[1] + 2
+    ripple = _RIPPLE * heights.max()
     above = np.zeros(heights.size, np.int32)
     for cell in range(stride + 1, heights.size - stride - 1):
         if heights[cell] > 0:
@@ -47,7 +49,8 @@ def find_cues(image: np.ndarray) -> np.ndarray:
                 if above[neighbour] and above[neighbour] != above[cell]:
                     one, another = _top(above, cell), _top(above, neighbour)
                     lower, higher = (one, another) if heights[one] < heights[another] else (another, one)
-                    if min(heights[cell], heights[neighbour]) >= _DEEP_VALLEY * heights[lower]:
+                    saddle = min(heights[cell], heights[neighbour])
+                    if saddle >= min(_DEEP_VALLEY * heights[lower], heights[lower] - ripple):
                         above[lower] = higher
     for cell in range(heights.size):
         above[cell] = _top(above, cell)

@@ -1,7 +1,6 @@
 """The gallery: one HTML file that needs no other."""
 
 from collections.abc import Mapping
-from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -70,9 +69,6 @@ def gallery_page(
         result=subjects[0].result,
         metric=find_metric(subjects[0].metric),
         table=table,
-        groups=[
-            (name, len(list(members))) for name, members in groupby(table.columns, lambda each: each.group)
-        ],
         galleries={heading: [exhibits[pick.row] for pick in each] for heading, each in shown.items()},
         plots=plots,
         manoeuvres={action: name for action, name in MANOEUVRES.items() if action in shaded},
@@ -111,7 +107,8 @@ def _exhibit(
                 places,
             )
         )
-    title = facts.get("id", f"Video {inputs.video_id}, frame {frame}")
+    is_still = not (dataset.has_clips or frame)
+    title = facts.get("id", inputs.video_id if is_still else f"Video {inputs.video_id}, frame {frame}")
     return Exhibit(title, [f"{axis}: {facts[axis]}" for axis in dataset.axes if facts[axis]], panels)
 
 

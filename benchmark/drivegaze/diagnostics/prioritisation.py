@@ -21,7 +21,8 @@ _MOST_CELLS = 54 * 96
 _EDGE = 0.05  # of the width at either side, and of the height at top and bottom
 _ATTENDED = 0.05  # of a map's peak. Where it is lower, the map does not look.
 _SLIGHT = 0.15  # a smaller share of the attention is no failure
-_WIDER = 1.5  # nor is a smaller ratio of areas
+_SMALLEST_CUE = 0.08  # unless it is a whole cue that holds this much
+_WIDER = 1.5  # a smaller ratio of areas is no failure
 
 
 class MapDiagnosis(NamedTuple):
@@ -172,9 +173,10 @@ def _failure(
     spread: float,
 ) -> int:
     """The figures alone cannot tell a lost cue from a narrow map, as both miss much and cover less area."""
-    if overlap >= 1 - _SLIGHT:
+    if overlap >= 1 - _SLIGHT and max(missed, spurious) < _SMALLEST_CUE:
         return _NONE
-    if min(missed, spurious) > 0.5:  # it looks elsewhere altogether
+    looks_elsewhere = min(missed, spurious) > 0.5
+    if looks_elsewhere and overlap < _SLIGHT:
         return _MISSED_CUE
     fewer_cues = overlap_with_cues_mended(true, find_cues(true), predicted)
     no_distractions = overlap_with_cues_mended(predicted, cues, true)
@@ -184,6 +186,8 @@ def _failure(
         if abs(fewer_cues - no_distractions) < (shapes - overlap) / 2:  # the same cues, at other weights
             return _MISSED_CUE if missed >= spurious else _DISTRACTED
         return _MISSED_CUE if fewer_cues > no_distractions else _DISTRACTED
+    if looks_elsewhere:
+        return _MISSED_CUE
     if spread >= _WIDER and spurious >= missed:
         return _TOO_DIFFUSE
     if spread <= 1 / _WIDER and missed >= spurious:

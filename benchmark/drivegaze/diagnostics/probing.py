@@ -56,6 +56,10 @@ class _Batch:
     true: np.ndarray
     predicted: list[dict[int, np.ndarray]]  # for each subject, by row
 
+    def maps(self, row: int, place: int) -> list[np.ndarray | None]:
+        """Copies, so that the batch can be freed."""
+        return [copy.copy(each) for each in (self.true[place], *(own.get(row) for own in self.predicted))]
+
 
 class Probe:
     """Takes a scorer's place in the pipeline, after the real one.
@@ -153,11 +157,7 @@ class Probe:
             )
             if subject == len(self._entrants) - 1 and self._column is not None:
                 scores = [entrant.sheets[0][rows, self._column] for entrant in self._entrants]
-                self._ranking.offer(
-                    rows,
-                    scores,
-                    lambda row: [true[row - rows[0]].copy(), *(each[row].copy() for each in batch.predicted)],
-                )
+                self._ranking.offer(rows, scores, lambda row: batch.maps(row, first + row - rows[0]))
 
 
 def _sketch(maps: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from drivegaze.datasets.base import Dataset
 from drivegaze.diagnostics.probing import asking_for_both
 from drivegaze.errors import InputError, choose, listing
 from drivegaze.metrics.catalog import find_metric
-from drivegaze.registry import listed_card, registered
+from drivegaze.registry import registered
 from drivegaze.results.entries import Entry, find_versions, only_benchmark
 from drivegaze.results.record import Record, Signature
 from drivegaze.results.result import Result
@@ -171,7 +171,8 @@ def _is_model(name: str) -> bool:
 
 def _is_registered(name: str) -> bool:
     known = {each.casefold() for each in registered("models")}
-    return name.strip().casefold() in known or (":" not in name and listed_card(name) is not None)
+    gaze, _, captioner = (typed := name.strip().casefold()).rpartition("+")
+    return typed in known or {gaze, captioner} <= known
 
 
 def _is_record(path: Path) -> bool:
