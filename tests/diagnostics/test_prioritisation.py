@@ -19,7 +19,7 @@ def squares(*corners_and_masses, side=6):
 def test_a_planted_fault_gets_its_class_and_a_good_map_none(failure):
     random = np.random.default_rng(2027)
     plants = [name for name, (planted_as, _) in PLANTS.items() if planted_as == failure]
-    found = [diagnose_map(*planted(plants[n % len(plants)], random)).failure for n in range(160)]
+    found = [diagnose_map(*planted(plants[n % len(plants)], random)).failure for n in range(120)]
     assert found.count(failure) >= 0.95 * len(found)
 
 

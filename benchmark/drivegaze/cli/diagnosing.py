@@ -82,7 +82,7 @@ def diagnose(
         if describes_data
         else dataset
     )
-    checkpoints = [*(weights or [None])] * len(subjects)
+    checkpoints: list[Path | None] = [*weights] * len(subjects) if weights else [None, None]
     with redirect_stdout(sys.stderr):  # whatever a model prints must not spoil the JSON
         found = drivegaze.diagnose(
             subjects[-1],

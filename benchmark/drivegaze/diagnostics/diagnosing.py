@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from drivegaze.cores import usable_cores
@@ -15,8 +14,7 @@ from drivegaze.diagnostics.detectors import Detector, Locator
 from drivegaze.diagnostics.findings import Findings
 from drivegaze.diagnostics.folder import check_folder, write_folder
 from drivegaze.diagnostics.gallery import gallery_page
-from drivegaze.diagnostics.prioritisation import FAILURES, FIGURES
-from drivegaze.diagnostics.probing import Probe
+from drivegaze.diagnostics.probing import Probe, Seen
 from drivegaze.diagnostics.shortlist import Pick, Ranking, Shortlist
 from drivegaze.diagnostics.subjects import Subject, as_source, same_subset, shared_benchmark
 from drivegaze.diagnostics.tables import strata_table
@@ -31,7 +29,6 @@ from drivegaze.results.entries import PRIMARY
 from drivegaze.results.result import Names, Result, split_names
 from drivegaze.running.benchmark import Benchmark, benchmarks
 from drivegaze.running.entering import fit
-from drivegaze.running.entrant import Entrant
 
 MOST_SHOWN = 500
 
@@ -150,14 +147,15 @@ def diagnose(
     ranked_by = metric or PRIMARY[0]
     ranking = Ranking(opened, len(subjects), count, find_metric(ranked_by).higher_is_better)
     probe = Probe(benchmark, entrants, ranking, ranked_by)
-    fresh, rows = probe.run(workers or usable_cores())
-    scored = [each.vouch_for(result) for each, result in zip(subjects, fresh, strict=True)]
+    seen = probe.run(workers or usable_cores())
+    scored = [one.vouch_for(each.result) for one, each in zip(subjects, seen, strict=True)]
     grounder, metric = grounder or grounder_if_needed(), _shared_metric(scored, metric)
 
     findings = [
-        _findings(name, scored[index], entrants[index], index, opened, rows, probe, grounder, metric)
-        for index, name in enumerate(_names(subjects, scored))
+        _findings(name, result, each, grounder, metric)
+        for name, result, each in zip(_names(subjects, scored), scored, seen, strict=True)
     ]
+    rows = seen[0].rows
     if "text" in find_metric(metric).needs:
         ranking = Ranking(opened, len(subjects), count, higher_is_better=True)
         ranking.offer(rows, [each.frames[metric].to_numpy() for each in findings], probe.sketched)
@@ -201,7 +199,7 @@ def _benchmark(
     split, subset = (opened.split, opened.subset_rule or None) if opened else (None, None)
     stored = shared_benchmark(subjects, key=key, dataset=name, split=split, subset=subset, protocol=protocol)
     if opened is None:
-        if not (name := name or (stored and stored.dataset)):
+        if not (name := name or (stored.dataset if stored else None)):
             raise InputError("Name the dataset to diagnose on, with --dataset or --truth.")
         opened = open_dataset(name, split=stored.split if stored else "test")
     if stored:
@@ -240,34 +238,16 @@ def _names(subjects: list[Subject], results: list[Result]) -> list[str]:
     return names if len(set(names)) == len(names) else [f"{names[0]} (first)", f"{names[1]} (second)"]
 
 
-def _findings(
-    name: str,
-    result: Result,
-    entrant: Entrant,
-    index: int,
-    dataset: Dataset,
-    rows: np.ndarray,
-    probe: Probe,
-    grounder: Grounder | None,
-    metric: str,
-) -> Findings:
+def _findings(name: str, result: Result, seen: Seen, grounder: Grounder | None, metric: str) -> Findings:
     assert result.scores is not None
-    frames, shuffled = result.scores.set_axis(rows), None
-    has_truth, has_map = "map" in dataset.gives, "map" in entrant.card.outputs
-    if has_truth:
-        frames["edge"] = probe.edge[rows]
-    if has_truth and has_map:
-        frames[list(FIGURES)] = probe.figures[index, rows, :-1]
-        frames["failure"] = pd.Categorical.from_codes(probe.figures[index, rows, -1].astype(int), FAILURES)
-    if grounder and "text" in entrant.card.outputs:
-        maps = probe.sketches[1 + index] if has_map else probe.sketches[0] if has_truth else None
-        found = measure_consistency(dataset, rows.tolist(), entrant.texts, maps, grounder)
-        frames["text"] = pd.Series(entrant.texts, dtype=object)
+    rows, shuffled = seen.rows, None
+    frames = result.scores.set_axis(rows).assign(**seen.figures)
+    if grounder and seen.texts:
+        found = measure_consistency(seen.dataset, rows.tolist(), seen.texts, seen.sketches, grounder)
+        frames["text"] = pd.Series(seen.texts, dtype=object)
         frames["named"], frames["grounded"] = found.named[rows], found.grounded[rows]
-        if maps is not None:
+        if seen.sketches is not None:
             shuffled = found.shuffled[rows]
-            frames["consistency"], frames["shuffled"] = (
-                found.own[rows],
-                pd.DataFrame(shuffled, rows).mean(axis=1),
-            )
-    return Findings(name, result, dataset, frames, metric, shuffled)
+            frames["consistency"] = found.own[rows]
+            frames["shuffled"] = pd.DataFrame(shuffled, rows).mean(axis=1)
+    return Findings(name, result, seen.dataset, frames, metric, shuffled)

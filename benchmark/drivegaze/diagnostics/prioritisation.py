@@ -192,4 +192,8 @@ def _failure(
         return _TOO_DIFFUSE
     if spread <= 1 / _WIDER and missed >= spurious:
         return _TOO_SHARP
-    return _MISSED_CUE if missed >= _SLIGHT else _DISTRACTED if spurious >= _SLIGHT else _NONE
+    if missed >= _SLIGHT:  # it is beside the cue
+        return _MISSED_CUE
+    if spurious >= _SLIGHT:  # on cues of its own, or in a haze
+        return _DISTRACTED if no_distractions - overlap >= _SMALLEST_CUE or spread < 1 else _TOO_DIFFUSE
+    return _NONE

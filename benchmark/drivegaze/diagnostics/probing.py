@@ -4,13 +4,15 @@ import copy
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from tempfile import TemporaryFile
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from drivegaze.datasets.base import Dataset
 from drivegaze.datasets.truth import Piece, Truth, TruthSource
 from drivegaze.diagnostics.prioritisation import (
+    FAILURES,
     FIGURES,
     compare_densities,
     densities,
@@ -20,7 +22,7 @@ from drivegaze.diagnostics.prioritisation import (
 from drivegaze.diagnostics.shortlist import Ranking
 from drivegaze.errors import InputError
 from drivegaze.metrics.maps.resize import resize
-from drivegaze.predictor import Prediction
+from drivegaze.predictor import Prediction, Text
 from drivegaze.progress import track
 from drivegaze.results.result import Result
 from drivegaze.running.benchmark import Benchmark
@@ -49,6 +51,17 @@ class _NoTruth(TruthSource):
         return [Piece(len(numbers), lambda: Truth(np.ones((len(numbers), *_SKETCH), np.float32)), "")]
 
 
+class Seen(NamedTuple):
+    """What a run showed of one subject."""
+
+    result: Result
+    dataset: Dataset
+    rows: np.ndarray  # those of the dataset whose truth is not blank
+    figures: dict[str, Any]  # each has a value for each of `rows`
+    texts: dict[int, Text]
+    sketches: np.ndarray | None  # by row, the maps to hold its texts against: its own, or else the true ones
+
+
 @dataclass
 class _Batch:
     shape: tuple[int, int]
@@ -64,12 +77,8 @@ class _Batch:
 class Probe:
     """Takes a scorer's place in the pipeline, after the real one.
 
-    Its sheets only say whose rows they are. What it finds is in its own arrays, by row of the dataset.
-
-    Attributes:
-        figures: For each subject, the columns of `compare_densities`.
-        sketches: Small copies of the truth and of each subject's maps, in a temporary file. They are
-            made only beside texts, whose scores and shuffles are not known until the end.
+    Its sheets only say whose rows they are. Beside texts, whose scores and shuffles are not known until
+    the end, it leaves a sketch of each map in a temporary file.
     """
 
     def __init__(
@@ -79,13 +88,12 @@ class Probe:
         keys = benchmark.scorer.keys if benchmark.scorer else ()
         self._column = keys.index(metric) if metric in keys else None
         count, self._sheets = len(benchmark.dataset.frames), 0
-        self.edge = np.full(count, np.nan)
-        self.figures = np.full((len(entrants), count, len(FIGURES) + 1), np.nan)
+        self._edge = np.full(count, np.nan)
+        self._figures = np.full((len(entrants), count, len(FIGURES) + 1), np.nan)
         with TemporaryFile() as file:
-            self.sketches = np.memmap(file, np.float16, "w+", shape=(1 + len(entrants), count, *_SKETCH))
+            self._sketches = np.memmap(file, np.float16, "w+", shape=(1 + len(entrants), count, *_SKETCH))
 
-    def run(self, workers: int) -> tuple[list[Result], np.ndarray]:
-        """The subjects' results, and the rows that they cover: those whose truth is not blank."""
+    def run(self, workers: int) -> list[Seen]:
         benchmark, dataset = self._benchmark, self._benchmark.dataset
         scorers = [benchmark.scorer] if benchmark.scorer else []
         pipeline = self._pass("Diagnosing", [*scorers, self], self._entrants, workers)
@@ -103,12 +111,20 @@ class Probe:
                 "Reading the truth of", [self], [enter(lambda clip: _FLAT, dataset, 0, {}, {})], workers
             )
         summer = Summer(dataset, pipeline.blank)
-        return [
-            summer.result(
-                each, benchmark, each.sheets[0] if scorers else None, provenance_of(each, benchmark), {}
-            )
-            for each in self._entrants
-        ], summer.rows
+        return [self._seen(subject, summer) for subject in range(len(self._entrants))]
+
+    def _seen(self, subject: int, summer: Summer) -> Seen:
+        benchmark, entrant, rows = self._benchmark, self._entrants[subject], summer.rows
+        has_truth, has_maps = benchmark.scorer is not None, "map" in entrant.card.outputs
+        sheet = entrant.sheets[0] if has_truth else None
+        result = summer.result(entrant, benchmark, sheet, provenance_of(entrant, benchmark), {})
+        figures = {"edge": self._edge[rows]} if has_truth else {}
+        if has_truth and has_maps:
+            *columns, codes = self._figures[subject, rows].T
+            figures |= dict(zip(FIGURES, columns, strict=True))
+            figures["failure"] = pd.Categorical.from_codes(codes.astype(int), FAILURES)
+        sketches = self._sketches[1 + subject] if has_maps else self._sketches[0] if has_truth else None
+        return Seen(result, benchmark.dataset, rows, figures, entrant.texts, sketches)
 
     def _pass(self, title: str, scorers: list[Any], entrants: Sequence[Entrant], workers: int) -> Pipeline:
         dataset = self._benchmark.dataset
@@ -120,7 +136,7 @@ class Probe:
         return pipeline
 
     def sketched(self, row: int) -> list[np.ndarray | None]:
-        return [np.array(sketch) if sketch.any() else None for sketch in self.sketches[:, row]]
+        return [np.array(sketch) if sketch.any() else None for sketch in self._sketches[:, row]]
 
     def blank_sheet(self, frames: int) -> np.ndarray:
         subject, self._sheets = self._sheets, self._sheets + 1
@@ -142,16 +158,16 @@ class Probe:
         true, has_truth = batch.true[first : first + len(rows)], self._benchmark.scorer is not None
         has_texts = any("text" in entrant.card.outputs for entrant in self._entrants)
         if has_truth:
-            self.edge[rows] = edge_shares(true)
+            self._edge[rows] = edge_shares(true)
             if has_texts:
-                self.sketches[0, rows] = _sketch(true)
+                self._sketches[0, rows] = _sketch(true)
         if subject == len(self._entrants):
             return
         predicted = densities(maps, batch.shape, values)
         if has_texts:
-            self.sketches[1 + subject, rows] = _sketch(predicted)
+            self._sketches[1 + subject, rows] = _sketch(predicted)
         if has_truth:
-            self.figures[subject, rows] = compare_densities(predicted, true)
+            self._figures[subject, rows] = compare_densities(predicted, true)
             batch.predicted[subject] |= zip(
                 rows.tolist(), np.broadcast_to(predicted, true.shape), strict=True
             )

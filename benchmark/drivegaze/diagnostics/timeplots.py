@@ -61,7 +61,7 @@ def time_plots(subjects: list[Findings], anchors: Mapping[int, str]) -> list[Tim
                 high,
                 scores.mean(axis=1).tolist(),
                 [_path(filled, steps, 96 - 92 * (line - low) / (high - low or 1)) for line in means],
-                _shades(filled, steps, actions[places[starts + counts // 2]]),
+                _shades(filled, steps, actions[places[starts + counts // 2]].tolist()),
                 [
                     (round(1000 * across[at], 1), anchors[rows[at]])
                     for at in np.flatnonzero(np.isin(rows, [*anchors]))
@@ -79,7 +79,7 @@ def _path(filled: np.ndarray, steps: int, down: np.ndarray) -> str:
     return "".join(f"L{x:.0f} {y:.1f}" if joined else f"M{x:.0f} {y:.1f}h0" for joined, x, y in points)
 
 
-def _shades(filled: np.ndarray, steps: int, actions: np.ndarray) -> list[tuple[str, float, float]]:
+def _shades(filled: np.ndarray, steps: int, actions: list[str]) -> list[tuple[str, float, float]]:
     shades = []
     # Within a run of consecutive steps, a step less its position stays the same.
     for (action, _), run in groupby(enumerate(filled.tolist()), lambda at: (actions[at[0]], at[1] - at[0])):
