@@ -98,6 +98,7 @@ def test_a_stored_result_of_a_registered_model_is_made_again(cli):
     assert_explained(
         cli("diagnose task-prior@1 --option shrinkage=5"), "do not give the scores of task-prior@1"
     )
+    assert_explained(cli("diagnose task-prior@1 --signature 123"), "Unknown signature")
     assert_explained(cli("diagnose task-prior@1 -d demo --every 5"), "other data", "subset")
 
 
@@ -149,7 +150,7 @@ def test_own_files_with_blank_truth_and_no_pictures(cli):
         (f"center {FEW} --metric kdl", "Did you mean 'kld'"),
         (f"center {FEW} --metric cider_r", "cider_r"),
         (f"center {FEW} --by weather", "Unknown axis"),
-        (f"center {FEW} --count 501", "0 to 500"),
+        (f"center {FEW} --count 201", "0 to 200"),
         (f"center {FEW} --predictions .", "once for each stored result"),
         (f"center constant-text {FEW}", "only maps and the other only texts"),
         (f"center center center {FEW}", "one subject or two"),

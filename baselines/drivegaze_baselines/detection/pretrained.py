@@ -20,6 +20,8 @@ class PretrainedDetector:
 
     def __init__(self, name: str, device: str | None = None) -> None:
         folder = Path(name).expanduser()
+        if not folder.is_dir() and (folder.is_absolute() or name.startswith(".")):
+            raise InputError(f"{name}: no such folder. Give --detector a model's folder, or its Hub id.")
         source, self.name = (str(folder), folder.resolve().name) if folder.is_dir() else (name, name)
         self._device = Placement.chosen(device).device
         verbosity = transformers.logging.get_verbosity()

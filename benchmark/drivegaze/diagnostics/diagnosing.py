@@ -11,7 +11,7 @@ from drivegaze.cores import usable_cores
 from drivegaze.datasets.base import Dataset
 from drivegaze.diagnostics.consistency import Grounder, measure_consistency
 from drivegaze.diagnostics.detectors import Detector, Locator
-from drivegaze.diagnostics.findings import Findings
+from drivegaze.diagnostics.findings import OWN_COLUMNS, Findings
 from drivegaze.diagnostics.folder import check_folder, write_folder
 from drivegaze.diagnostics.gallery import gallery_page
 from drivegaze.diagnostics.probing import Probe, Seen
@@ -30,7 +30,7 @@ from drivegaze.results.result import Names, Result, split_names
 from drivegaze.running.benchmark import Benchmark, benchmarks
 from drivegaze.running.entering import fit
 
-MOST_SHOWN = 500
+MOST_SHOWN = 200
 
 
 @dataclass(eq=False)
@@ -51,14 +51,14 @@ class Diagnosis:
 
     @property
     def frames(self) -> pd.DataFrame:
-        """A row per frame and subject."""
-        parts = [findings.frames.assign(subject=findings.name) for findings in self.subjects]
+        """A row per frame and subject. The column `diagnosed` names the subject."""
+        parts = [findings.frames.assign(diagnosed=findings.name) for findings in self.subjects]
         return pd.concat(parts, ignore_index=True)
 
     def table(self, by: Names = None) -> pd.DataFrame:
         """The figures of each stratum of the axis or crossed axes `by`. Two subjects are the outer index."""
         tables = {findings.name: findings.table(by) for findings in self.subjects}
-        return pd.concat(tables, names=["subject"]) if len(tables) > 1 else tables.popitem()[1]
+        return pd.concat(tables, names=["diagnosed"]) if len(tables) > 1 else tables.popitem()[1]
 
     def report(self) -> Table:
         """What the command prints."""
@@ -197,7 +197,7 @@ def _benchmark(
     opened = dataset if isinstance(dataset, Dataset) else None
     name = dataset.name if isinstance(dataset, Dataset) else dataset
     split, subset = (opened.split, opened.subset_rule or None) if opened else (None, None)
-    stored = shared_benchmark(subjects, key=key, dataset=name, split=split, subset=subset, protocol=protocol)
+    stored = shared_benchmark(subjects, key, dataset=name, split=split, subset=subset, protocol=protocol)
     if opened is None:
         if not (name := name or (stored.dataset if stored else None)):
             raise InputError("Name the dataset to diagnose on, with --dataset or --truth.")
@@ -241,7 +241,8 @@ def _names(subjects: list[Subject], results: list[Result]) -> list[str]:
 def _findings(name: str, result: Result, seen: Seen, grounder: Grounder | None, metric: str) -> Findings:
     assert result.scores is not None
     rows, shuffled = seen.rows, None
-    frames = result.scores.set_axis(rows).assign(**seen.figures)
+    frames = result.scores.drop(columns=list(OWN_COLUMNS), errors="ignore")  # an axis may have any name
+    frames = frames.set_axis(rows).assign(**seen.figures)
     if grounder and seen.texts:
         found = measure_consistency(seen.dataset, rows.tolist(), seen.texts, seen.sketches, grounder)
         frames["text"] = pd.Series(seen.texts, dtype=object)

@@ -9,12 +9,13 @@ import pandas as pd
 
 from drivegaze.datasets.base import Dataset
 from drivegaze.diagnostics.consistency import separation
-from drivegaze.diagnostics.prioritisation import FAILURES, FIGURES
+from drivegaze.diagnostics.prioritisation import FAILURES, FIGURES, MapDiagnosis
 from drivegaze.results.result import Names, Result
 from drivegaze.results.statistics import Estimate, Selection
 
 AT_THE_EDGE = 0.1  # a frame with a smaller edge share is "in view"
 CONSISTENCY = ("named", "grounded", "consistency", "shuffled")
+OWN_COLUMNS = (*MapDiagnosis._fields, "text", *CONSISTENCY)
 
 
 class Figure(NamedTuple):
@@ -44,10 +45,9 @@ class Findings:
         """Means over a stratum's frames, with 95% intervals over its videos. Undefined ones are left out."""
         frames, chosen = self.frames, np.ones(len(self.frames), bool)
         for axis, stratum in selection:
-            labels = [
-                each for each in frames[axis].unique() if stratum in self.dataset.axes[axis].strata_in(each)
-            ]
-            chosen &= frames[axis].isin(labels).to_numpy()
+            labels, strata_in = self.dataset.frames[axis], self.dataset.axes[axis].strata_in
+            fitting = [label for label in labels.unique() if stratum in strata_in(label)]
+            chosen &= labels.isin(fitting).to_numpy()[frames.index]
         estimates = {self.metric: self.result.sums.estimate(self.metric, selection)}
         videos = self._videos[chosen]
         estimates |= {key: _mean(column[chosen], videos) for key, column in self._columns.items()}

@@ -90,8 +90,10 @@ class Probe:
         count, self._sheets = len(benchmark.dataset.frames), 0
         self._edge = np.full(count, np.nan)
         self._figures = np.full((len(entrants), count, len(FIGURES) + 1), np.nan)
+        maps_only = all(entrant.card.outputs == ("map",) for entrant in entrants)
         with TemporaryFile() as file:
-            self._sketches = np.memmap(file, np.float16, "w+", shape=(1 + len(entrants), count, *_SKETCH))
+            shape = 1 + len(entrants), 1 if maps_only else count, *_SKETCH
+            self._sketches = np.memmap(file, np.float16, "w+", shape=shape)
 
     def run(self, workers: int) -> list[Seen]:
         benchmark, dataset = self._benchmark, self._benchmark.dataset
@@ -100,16 +102,14 @@ class Probe:
         faults = report("The truth", pipeline.truth_faults, dataset.frames)
         for entrant in self._entrants:
             faults += getattr(entrant.predictor, "faults", []) if entrant.is_files else []
-            faults += report(entrant.card.name, entrant.faults, dataset.frames) + useless_outputs(
-                entrant, dataset
-            )
+            faults += report(entrant.card.name, entrant.faults, dataset.frames)
+            faults += useless_outputs(entrant, dataset)
         if faults:
             raise InputError(*dict.fromkeys(faults))
         if scorers and not any("map" in entrant.card.outputs for entrant in self._entrants):
             # A scorer is shown the truth only beside a map.
-            self._pass(
-                "Reading the truth of", [self], [enter(lambda clip: _FLAT, dataset, 0, {}, {})], workers
-            )
+            stand_in = enter(lambda clip: _FLAT, dataset, 0, {}, {})
+            self._pass("Reading the truth of", [self], [stand_in], workers)
         summer = Summer(dataset, pipeline.blank)
         return [self._seen(subject, summer) for subject in range(len(self._entrants))]
 
@@ -129,9 +129,8 @@ class Probe:
     def _pass(self, title: str, scorers: list[Any], entrants: Sequence[Entrant], workers: int) -> Pipeline:
         dataset = self._benchmark.dataset
         pipeline = Pipeline(asking_for_both(dataset), scorers, entrants, workers)
-        with track(
-            f"{title} {dataset.name}{' (synthetic)' * dataset.synthetic}", len(dataset.frames)
-        ) as advance:
+        title += f" {dataset.name}{' (synthetic)' * dataset.synthetic}"
+        with track(title, len(dataset.frames)) as advance:
             list(pipeline.run(dataset.videos, {}, advance))
         return pipeline
 
@@ -161,7 +160,7 @@ class Probe:
             self._edge[rows] = edge_shares(true)
             if has_texts:
                 self._sketches[0, rows] = _sketch(true)
-        if subject == len(self._entrants):
+        if subject == len(self._entrants):  # the stand-in
             return
         predicted = densities(maps, batch.shape, values)
         if has_texts:

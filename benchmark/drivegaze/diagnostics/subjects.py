@@ -131,7 +131,7 @@ def as_source(given: Any) -> Any:
     return given
 
 
-def shared_benchmark(subjects: Sequence[Subject], **wanted: str | None) -> Signature | None:
+def shared_benchmark(subjects: Sequence[Subject], key: str | None, **wanted: str | None) -> Signature | None:
     """The benchmark of the stored results among the subjects. `wanted` holds fields of a signature."""
     stored = [subject.candidates for subject in subjects if subject.candidates]
     if not stored:
@@ -142,6 +142,9 @@ def shared_benchmark(subjects: Sequence[Subject], **wanted: str | None) -> Signa
         raise InputError(
             f"The two results are not comparable. They differ in: {listing(one.differences(other))}."
         )
+    if key is not None:
+        by_key = {each.key: each for each in shared}
+        return by_key[choose(key, by_key, "signature")]
     for name, value in wanted.items():
         # If none fits, `settle` will say how they differ.
         fitting = [

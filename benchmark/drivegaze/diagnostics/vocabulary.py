@@ -11,7 +11,7 @@ from pydantic import AfterValidator, Field, ValidationError, model_validator
 
 from drivegaze.cards import Strict, explain
 from drivegaze.diagnostics.boxes import Box
-from drivegaze.errors import InputError
+from drivegaze.errors import InputError, listing
 from drivegaze.metrics.text.answers import Answer, Text
 from drivegaze.metrics.text.four_sentences import cut_by_position, parse_four_sentences
 
@@ -72,7 +72,7 @@ class Vocabulary(Strict):
             causes = explain(error)
         except (OSError, ValueError) as error:
             causes = [f"it cannot be read as TOML in UTF-8 ({error})"]
-        raise InputError(*(f"{file}: {cause}." for cause in causes), f"A vocabulary to copy is {BUILT_IN}")
+        raise InputError(f"{file}: {listing(causes)}. A vocabulary to copy is {BUILT_IN}")
 
     @model_validator(mode="after")
     def _is_unambiguous(self) -> Self:
