@@ -75,6 +75,11 @@ def test_two_subjects_show_their_largest_changes_with_the_maps_that_made_them(de
     assert new == pytest.approx(np.roll(true, 30, axis=1))
 
 
+def test_declared_values_leave_a_registered_model_beside_them_alone(demo):
+    found = drivegaze.diagnose(lambda clip: -np.eye(4), demo, against="center", values="log", count=0)
+    assert [each.result.record.card.values for each in found.subjects] == ["density", "log"]
+
+
 def test_the_shortlist_is_the_same_in_any_order_and_shows_a_moment_once():
     demo, random = drivegaze.open_dataset("demo"), np.random.default_rng(0)
     merits, chosen = np.convolve(random.random(1290), np.ones(11), "valid").round(1), []

@@ -132,8 +132,10 @@ def diagnose(
     axes = [choose(name, opened.axes, "axis") for name in split_names(by)] or list(opened.axes)
     own_options = options if isinstance(options, Sequence) else [options or {}] * len(subjects)
     placing = {"device": device} if device else {}
+    # Beside the user's logits, a prior's maps are still densities.
+    described = [each for each in subjects if not each.declares_values] or subjects
     entrants = [
-        each.entered(opened, seed, {**own, **placing}, values, shift)
+        each.entered(opened, seed, {**own, **placing}, values if each in described else None, shift)
         for each, own in zip(subjects, own_options, strict=True)
     ]
 

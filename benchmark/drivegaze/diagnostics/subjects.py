@@ -23,7 +23,7 @@ from drivegaze.running.entrant import Entrant
 _NUMBER = re.compile(r"-?[0-9]{1,30}(\.[0-9]+)?(e[-+]?[0-9]+)?")
 
 
-@dataclass
+@dataclass(eq=False)
 class Subject:
     """`source` is what `evaluate` takes. Behind a stored result it may be None, for the record to supply.
 
@@ -56,6 +56,11 @@ class Subject:
                 ) from None
         found = find_versions(source, results)
         return cls(None, {signature: entries[-1] for signature, entries in found.items()})
+
+    @property
+    def declares_values(self) -> bool:
+        """Whether a record or a registered card says how to read its maps."""
+        return bool(self.candidates) or (isinstance(self.source, str) and _is_registered(self.source))
 
     def settle(self, signature: Signature, seed: int | None) -> None:
         """Choose the stored result that was scored on this benchmark."""
