@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from drivegaze.cards import ModelCard as ModelCard
     from drivegaze.datasets.base import Dataset as Dataset
+    from drivegaze.diagnostics import diagnose as diagnose
+    from drivegaze.diagnostics import diagnose_map as diagnose_map
     from drivegaze.errors import InputError as InputError
     from drivegaze.metrics.maps import score_map as score_map
     from drivegaze.metrics.text import score_texts as score_texts
@@ -43,6 +45,8 @@ _HOMES = {
     "Result": "results.result",
     "check": "submissions.checking",
     "compare": "results.comparison",
+    "diagnose": "diagnostics",
+    "diagnose_map": "diagnostics",
     "evaluate": "running.evaluation",
     "evaluate_all": "running.evaluation",
     "history": "results.versions",

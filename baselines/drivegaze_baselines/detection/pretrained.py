@@ -10,7 +10,7 @@ from PIL import Image
 from drivegaze.diagnostics.detectors import Detection
 from drivegaze.digests import digest
 from drivegaze.errors import InputError
-from drivegaze_baselines.gaze.devices import Placement
+from drivegaze_baselines.devices import Placement
 
 _CONFIDENCE = 0.5  # the library's default
 

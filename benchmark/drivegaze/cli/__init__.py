@@ -8,7 +8,17 @@ from typing import Annotated
 
 import typer
 
-from drivegaze.cli import auditing, curating, entries, labelling, listing, reporting, scoring, training
+from drivegaze.cli import (
+    auditing,
+    curating,
+    diagnosing,
+    entries,
+    labelling,
+    listing,
+    reporting,
+    scoring,
+    training,
+)
 from drivegaze.cli.console import BAD_INPUT, complain, showing_progress
 from drivegaze.errors import InputError
 
@@ -30,6 +40,7 @@ for verb in (
     reporting.leaderboard,
     reporting.compare,
     reporting.history,
+    diagnosing.diagnose,
     entries.submit,
     entries.check,
     auditing.audit,

@@ -113,4 +113,4 @@ def _mean(values: np.ndarray, videos: np.ndarray) -> Estimate | None:
     with np.errstate(invalid="ignore", divide="ignore"):
         left_out = ((sums.sum() - sums) / (counts.sum() - counts))[counts > 0]
     freedom = max(float(counts.sum() ** 2 / (counts @ counts)) - 1, 1)
-    return Estimate(float(sums.sum() / counts.sum()), left_out, freedom)
+    return Estimate.of(float(sums.sum() / counts.sum()), left_out, freedom)

@@ -131,7 +131,7 @@ class Probe:
         pipeline = Pipeline(asking_for_both(dataset), scorers, entrants, workers)
         title += f" {dataset.name}{' (synthetic)' * dataset.synthetic}"
         with track(title, len(dataset.frames)) as advance:
-            list(pipeline.run(dataset.videos, {}, advance))
+            pipeline.run(range(len(dataset.frames)), advance, lambda entrant, rows: None)
         return pipeline
 
     def sketched(self, row: int) -> list[np.ndarray | None]:
