@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -28,3 +29,19 @@ def test_the_harness_never_imports_torch_or_a_baseline():
             if words[:1] in (["import"], ["from"]) and len(words) > 1
         }
         assert not imported & {"torch", "drivegaze_baselines"}, path
+
+
+def test_imports_point_against_the_flow_of_data():
+    page = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8").partition("## The baselines")[0]
+    rows = re.findall(r"^\| (`.*?`) \|", page, re.MULTILINE)
+    level = {name: number for number, row in enumerate(rows) for name in re.findall(r"\w+", row)}
+    harness = ROOT / "benchmark" / "drivegaze"
+    assert set(level) == {folder.parent.name for folder in harness.glob("*/__init__.py")}
+    against = {
+        (path.relative_to(harness).as_posix(), imported)
+        for package in level
+        for path in (harness / package).rglob("*.py")
+        for imported in re.findall(r"from drivegaze\.(\w+)", path.read_text(encoding="utf-8"))
+        if imported != package and level.get(imported, -1) >= level[package]
+    }
+    assert against == {("results/comparison.py", "reports")}

@@ -1,6 +1,6 @@
 """The contract between a model and the harness."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -8,8 +8,7 @@ from numpy.typing import ArrayLike
 
 from drivegaze.cards import Layer, ModelCard
 from drivegaze.media.arrays import as_map
-
-Text = str | Mapping[str, str]  # a whole answer, or its "what" and "why"
+from drivegaze.terms import Text
 
 
 class Telemetry(NamedTuple):

@@ -23,8 +23,8 @@ from drivegaze.media.entries import file_entry, list_entries
 from drivegaze.media.images import decode_map
 from drivegaze.media.layout import find_frames
 from drivegaze.media.texts import read_texts
+from drivegaze.results.submission import TEMPLATE, read_card
 from drivegaze.strata.labelling import label
-from drivegaze.submissions.card import TEMPLATE, read_card
 
 pytestmark = pytest.mark.usefixtures("cli")
 quick = settings(

@@ -15,7 +15,7 @@ from results.made_up import MadeUp
 from drivegaze import InputError
 from drivegaze.reports import figures
 from drivegaze.results.overlap import overlaps
-from drivegaze.submissions.card import TEMPLATE, read_card
+from drivegaze.results.submission import TEMPLATE, read_card
 
 CARD = {
     "name": "ours",

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from drivegaze import Clip, Dataset, Prediction
-from drivegaze.predictor import Text
+from drivegaze.terms import Text
 
 
 class ShuffledText:

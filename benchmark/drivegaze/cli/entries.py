@@ -37,7 +37,7 @@ def submit(
 ) -> None:
     """Add an entry to the leaderboard. It is checked and scored, and its card and record are stored."""
     if template:
-        from drivegaze.submissions.card import TEMPLATE
+        from drivegaze.results.submission import TEMPLATE
 
         if template.exists():
             raise InputError(f"{template} exists. Name a new file for the template.")

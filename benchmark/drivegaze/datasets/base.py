@@ -15,9 +15,9 @@ from drivegaze.errors import InputError, choose
 from drivegaze.media.frames import Frames
 from drivegaze.media.layout import Matcher, natural_order
 from drivegaze.metrics.catalog import Need
-from drivegaze.predictor import Text
 from drivegaze.strata.axes import Axis
 from drivegaze.strata.timeline import Timeline
+from drivegaze.terms import Text
 
 
 class Dataset(ABC):

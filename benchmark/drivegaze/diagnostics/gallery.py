@@ -14,10 +14,10 @@ from drivegaze.diagnostics.timeplots import MANOEUVRES, time_plots
 from drivegaze.diagnostics.visiting import visit
 from drivegaze.media.overlay import overlay
 from drivegaze.metrics.catalog import find_metric
-from drivegaze.predictor import Text
 from drivegaze.reports.html import jpeg_address, render
 from drivegaze.reports.table import Table
 from drivegaze.running.clips import VideoInputs
+from drivegaze.terms import Text
 
 _WIDTH = 640
 _PLAIN_GROUND = (52, 56, 64)

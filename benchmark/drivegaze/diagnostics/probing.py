@@ -22,7 +22,7 @@ from drivegaze.diagnostics.prioritisation import (
 from drivegaze.diagnostics.shortlist import Ranking
 from drivegaze.errors import InputError
 from drivegaze.metrics.maps.resize import resize
-from drivegaze.predictor import Prediction, Text
+from drivegaze.predictor import Prediction
 from drivegaze.progress import track
 from drivegaze.results.result import Result
 from drivegaze.running.benchmark import Benchmark
@@ -32,6 +32,7 @@ from drivegaze.running.faults import report
 from drivegaze.running.pipeline import Pipeline
 from drivegaze.running.provenance import provenance_of
 from drivegaze.running.summing import Summer
+from drivegaze.terms import Text
 
 _SKETCH = (36, 64)
 _FLAT = Prediction(np.ones((2, 2)), fixed=True)

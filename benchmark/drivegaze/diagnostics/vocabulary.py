@@ -12,8 +12,9 @@ from pydantic import AfterValidator, Field, ValidationError, model_validator
 from drivegaze.cards import Strict, explain
 from drivegaze.diagnostics.boxes import Box
 from drivegaze.errors import InputError, listing
-from drivegaze.metrics.text.answers import Answer, Text
+from drivegaze.metrics.text.answers import Answer
 from drivegaze.metrics.text.four_sentences import cut_by_position, parse_four_sentences
+from drivegaze.terms import Text
 
 BUILT_IN = Path(__file__).with_suffix(".toml")
 _TOKEN = re.compile(r"\w+|[.,;:!?\n]")

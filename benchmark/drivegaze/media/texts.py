@@ -20,7 +20,7 @@ from drivegaze.media.tables import (
     without_totals,
 )
 from drivegaze.media.workbooks import cell_text
-from drivegaze.predictor import Text
+from drivegaze.terms import Text
 
 JSON_SUFFIXES = frozenset({".json", ".jsonl", ".ndjson"})
 TEXT_SUFFIXES = JSON_SUFFIXES | TABLE_SUFFIXES | {".txt"}

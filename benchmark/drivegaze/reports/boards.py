@@ -23,8 +23,8 @@ from drivegaze.reports.scores import (
 from drivegaze.reports.table import Column, Link, Table
 from drivegaze.results.entries import Entry, named, ranked
 from drivegaze.results.statistics import FEWEST_VIDEOS, Selection
+from drivegaze.results.submission import Submission
 from drivegaze.results.sums import is_text
-from drivegaze.submissions.card import Submission
 
 MOST_STRATA = 40  # of an axis on a leaderboard; `drivegaze table` shows any number
 SYNTHETIC_WARNING = (

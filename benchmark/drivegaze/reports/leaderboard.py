@@ -14,7 +14,7 @@ from drivegaze.results.entries import by_benchmark
 from drivegaze.results.overlap import footage
 from drivegaze.results.result import Result
 from drivegaze.results.store import REPORTED, SYNTHETIC, Store
-from drivegaze.submissions.card import cards_folder, read_cards
+from drivegaze.results.submission import cards_folder, read_cards
 
 INDEX, EXPLORER, PAGE = "LEADERBOARD.md", "index.html", "README.md"
 STAMP = "<!-- Made by `drivegaze leaderboard` from the records. Edits here are lost. -->\n\n"

@@ -18,9 +18,10 @@ from drivegaze.media.frames import Deferred, Frames, Renumbered, fetch_or_fail_l
 from drivegaze.media.ids import Finder, Frame, still_name
 from drivegaze.media.layout import MAP_FILE_SUFFIXES, UNNAMED, find_frames, unwrapped
 from drivegaze.media.texts import read_texts
-from drivegaze.predictor import Clip, Text
+from drivegaze.predictor import Clip
 from drivegaze.progress import log
 from drivegaze.running.faults import frame_ranges
+from drivegaze.terms import Text
 
 _NAMED_AS_TEXTS = re.compile(r"text|pred|caption|answer|explanation|[0-9]$", re.IGNORECASE)
 

@@ -9,7 +9,7 @@ import numpy as np
 from drivegaze.datasets.base import Dataset
 from drivegaze.errors import InputError
 from drivegaze.files import replacing, write_text
-from drivegaze.predictor import Text
+from drivegaze.terms import Text
 
 
 class Keeper:

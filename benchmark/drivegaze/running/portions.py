@@ -8,8 +8,8 @@ import numpy as np
 
 from drivegaze.cards import Output
 from drivegaze.digests import Stamp
-from drivegaze.predictor import Text
 from drivegaze.running.entrant import Entrant
+from drivegaze.terms import Text
 
 
 @dataclass

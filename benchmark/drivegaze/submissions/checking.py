@@ -9,7 +9,7 @@ from drivegaze.reports.boards import Cards
 from drivegaze.reports.leaderboard import Leaderboard
 from drivegaze.results.result import Result
 from drivegaze.results.store import SYNTHETIC, Store, same_numbers
-from drivegaze.submissions.card import cards_folder, read_cards
+from drivegaze.results.submission import cards_folder, read_cards
 
 if TYPE_CHECKING:
     from drivegaze.datasets.base import Dataset

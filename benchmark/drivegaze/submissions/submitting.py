@@ -13,8 +13,8 @@ from drivegaze.registry import open_dataset
 from drivegaze.reports.leaderboard import Leaderboard
 from drivegaze.results.result import Result
 from drivegaze.results.store import Store
+from drivegaze.results.submission import Predictions, Submission, cards_folder, read_card, read_cards
 from drivegaze.running.evaluation import Run
-from drivegaze.submissions.card import Predictions, Submission, cards_folder, read_card, read_cards
 from drivegaze.submissions.checksums import checksum_of, matches
 
 

@@ -6,8 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from drivegaze.metrics.text.four_sentences import FourSentences, cut_by_position, parse_four_sentences
 from drivegaze.metrics.text.labels import Labelled, read_labels, why_label_position, why_marker_position
 from drivegaze.metrics.text.protocols import TextProtocol
-
-Text = str | Mapping[str, str]
+from drivegaze.terms import Text
 
 WHAT_AND_WHY = ("what", "why")
 SENTENCE_PARTS: tuple[str, ...] = FourSentences._fields

@@ -10,7 +10,8 @@ import numpy as np
 
 from drivegaze.errors import InputError, counted, listing
 from drivegaze.limits import MAX_CHARACTERS
-from drivegaze.metrics.text.answers import WHAT_AND_WHY, Answer, Text
+from drivegaze.metrics.text.answers import WHAT_AND_WHY, Answer
+from drivegaze.terms import Text
 
 
 @dataclass(frozen=True)

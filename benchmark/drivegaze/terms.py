@@ -1,0 +1,5 @@
+"""A type that every layer speaks of."""
+
+from collections.abc import Mapping
+
+Text = str | Mapping[str, str]  # a whole answer, or its "what" and "why"
