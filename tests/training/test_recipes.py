@@ -45,7 +45,7 @@ def test_three_seeds_of_a_few_shot_study_make_one_row(cli):
         weights = f"cdnn-demo-6-shots-seed-{seed}.safetensors"
         [result] = cli(f"run cdnn -d demo --every 80 --seed {seed} --weights {weights} --json").json
         scores.append(result["overall"]["kld"])
-    table = cli("table --metric kld --format markdown").out
+    table = cli("table --metric kld --format markdown").out.replace("&nbsp;", " ")
     assert f"{np.mean(scores):.3f} ± {np.std(scores, ddof=1):.3f}" in table
 
 
@@ -98,7 +98,6 @@ def test_accumulated_batches_are_one_larger_batch_and_clipping_bounds_the_step(d
             "optimizer": "sgd",
             "epochs": 1,
             "device": "cpu",
-            "weights": "seeded",
         }
         drivegaze.train("deepgaze1", demo.subset(limit=5), tmp_path / name, **settings, **recipe)
         return torch.cat([tensor.flatten().double() for tensor in load_file(tmp_path / name).values()])
