@@ -1,7 +1,10 @@
 """Dealing the pixels of a float map into ordered bins, which is most of the way to ranking them.
 
-Non-negative floats order as their bits do, so everything here works on integer *keys*. The bins are
-narrowest where both the pixels and the *queries*, the keys to be ranked, are dense.
+Non-negative floats order as their bits do, so everything here works on integer *keys*. The *queries* are
+the keys to be ranked. Only the pixels that reach the lowest query are looked at, so ranks count from the top.
+
+Finding bins and counting into them are separate loops. Where a processor holds each load back until it knows
+the addresses of earlier stores, as in many virtual machines, one loop for both takes twice as long.
 """
 
 from typing import NamedTuple
@@ -11,142 +14,127 @@ import numpy as np
 from drivegaze.metrics.maps.compiled import inner_subkernel, subkernel
 
 BELOW, TIED = range(2)  # the columns of a table of *standings*: the pixels below a key, and those equal to it
-MOST_BINS = 62_000  # with the coarse bins' minimum of one each, a bin number fits 16 bits
-FRACTION_BITS = 40
-FEW = 32  # more keys than this are sorted and searched, not scanned
+SAMPLES = 4096
+LONGEST_STRETCH = 4096
+_BLOCK = 64  # pixels that are passed over together
+_SHIFT_BITS = 5
+
+
+class Span(NamedTuple):
+    """The keys from `floor` up, in `count` equal coarse bins."""
+
+    floor: int
+    dropped: int  # low bits that bins ignore, so that a key's height above the floor fits 32 bits
+    shift: int  # from a height to its coarse bin
+    count: int
 
 
 class Grid(NamedTuple):
-    """Equal coarse bins of keys, each cut into its own number of fine ones."""
+    """A span with each coarse bin cut into its own power of two of fine ones."""
 
-    shift: np.uint64  # from a key to its coarse bin
-    lowest: np.uint64  # the first coarse bin
-    dropped: np.uint64  # low bits ignored, so that products fit 64 bits
-    slopes: np.ndarray  # within a coarse bin, the fine bin is a linear function of the key
-    intercepts: np.ndarray
+    span: Span
+    cuts: np.ndarray  # by coarse bin: its first fine bin, and in the low bits the shift to the others
     bins: int
 
 
 @subkernel
-def make_grid(
-    keys: np.ndarray,
-    lowest: int,
-    highest: int,
-    baseline: np.ndarray,
-    queries: np.ndarray,
-    mass: np.ndarray,
-    exact: bool,
-) -> Grid:
-    """Share out the fine bins by sqrt(truth x pixels), which minimises the error bound.
-
-    Both come from samples. A misleading sample costs time, never accuracy.
-    """
-    most_coarse, samples = (256, 512) if exact else (2048, 4096)
-    shift = 0
-    while (highest >> shift) - (lowest >> shift) >= most_coarse:
+def span_of(queries: np.ndarray, probes: np.ndarray, highest: int, most_coarse: int) -> Span:
+    floor, shift = min(least_of(queries), least_of(probes), highest), 0
+    while (highest - floor) >> shift >= most_coarse:
         shift += 1
-    first = lowest >> shift
-    coarse = (highest >> shift) - first + 1
-    pixels, truth = np.zeros(coarse), np.zeros(coarse)
-    for i in range(0, keys.size, keys.size // samples | 1):
-        pixels[(keys[i] >> shift) - first] += 1 + (baseline[i] * keys.size if baseline.size else 0.0)
-    for i in range(0, queries.size, queries.size // samples | 1):
-        truth[(queries[i] >> shift) - first] += 1.0 if exact else mass[i] * queries.size
-    total = 0.0
-    for c in range(coarse):
-        truth[c] = np.sqrt((truth[c] + 0.01) * (pixels[c] + 0.5))
-        total += truth[c]
-    budget = min(keys.size // 3, MOST_BINS) / total
-    dropped = max(shift - FRACTION_BITS, 0)
-    slopes, intercepts = np.empty(coarse, np.uint64), np.empty(coarse, np.uint64)
-    bins = 0
-    for c in range(coarse):
-        width = 1 + int(truth[c] * budget)
-        slopes[c] = width << (FRACTION_BITS - shift + dropped)
-        intercepts[c] = (bins - (first + c) * width) << FRACTION_BITS  # may wrap; the sum wraps back
-        bins += width
-    return Grid(np.uint64(shift), np.uint64(first), np.uint64(dropped), slopes, intercepts, bins)
+    dropped = max(shift - 20, 0)
+    return Span(floor, dropped, shift - dropped, ((highest - floor) >> shift) + 1)
 
 
 @subkernel
-def bins_of(keys: np.ndarray, grid: Grid) -> np.ndarray:
-    shift, lowest, dropped, slopes, intercepts, _ = grid
-    shift, dropped, fraction = shift & np.uint64(63), dropped & np.uint64(63), np.uint64(FRACTION_BITS)
-    bins = np.empty(keys.size, np.uint16)
+def least_of(keys: np.ndarray) -> int:
+    least = keys.dtype.type(np.iinfo(keys.dtype).max)
+    for i in range(keys.size):
+        least = min(least, keys[i])
+    return np.int64(least)
 
-    def assign(i: int) -> None:
-        key = np.uint64(keys[np.uint64(i)])
-        c = (key >> shift) - lowest
-        bins[np.uint64(i)] = ((key >> dropped) * slopes[c] + intercepts[c]) >> fraction
 
-    # Four at a time, or the compiler vectorises the look-ups and doubles their cost.
-    for i in range(keys.size // 4):
+@subkernel
+def sampled(keys: np.ndarray, weights: np.ndarray, span: Span) -> np.ndarray:
+    """Roughly, each coarse bin's share of the keys, or of their weights unless there are none."""
+    shares, step = np.zeros(span.count), keys.size // SAMPLES | 1
+    share = step / keys.size
+    for i in range(keys.size // step):
+        key = keys[np.uint64(i * step)]
+        if key >= span.floor:
+            coarse = np.uint64((key - span.floor) >> (span.dropped + span.shift))
+            shares[coarse] += weights[i * step] * step if weights.size else share
+    return shares
+
+
+@subkernel
+def make_grid(span: Span, shares: np.ndarray, bins_per_share: float) -> Grid:
+    """The shares come from samples. A misleading one costs time, never accuracy."""
+    cuts, bins = np.empty(span.count, np.uint32), 0
+    for c in range(span.count):
+        shift = span.shift
+        while shift and 3 << (span.shift - shift) < 2 * shares[c] * bins_per_share:
+            shift -= 1
+        cuts[c] = bins << _SHIFT_BITS | shift
+        bins += 1 << (span.shift - shift)
+    return Grid(span, cuts, bins)
+
+
+@inner_subkernel
+def find_bins(keys: np.ndarray, grid: Grid, bins: np.ndarray) -> None:
+    """A key below the floor is in the first bin. The first and last loops vectorise, in 32 bits."""
+    key, word, cuts = keys.dtype.type, np.uint32, grid.cuts
+    floor, dropped, shift = key(grid.span.floor), grid.span.dropped, word(grid.span.shift & 31)
+    within = word((1 << shift) - 1)
+
+    def height(i: int) -> np.uint32:
+        return word(key(max(keys[i], floor) - floor) >> key(dropped & (8 * keys.itemsize - 1)))
+
+    for i in range(keys.size):
+        bins[i] = height(i) >> shift
+    for i in range(keys.size // 4):  # four at a time, or the look-ups are vectorised, which doubles their cost
         for lane in range(4):
-            assign(4 * i + lane)
+            bins[np.uint64(4 * i + lane)] = cuts[bins[np.uint64(4 * i + lane)]]
     for i in range(keys.size // 4 * 4, keys.size):
-        assign(i)
-    return bins
+        bins[i] = cuts[bins[i]]
+    for i in range(keys.size):
+        cut = bins[i]
+        bins[i] = word(cut >> word(_SHIFT_BITS)) + word(word(height(i) & within) >> word(cut & word(31)))
+
+
+@inner_subkernel
+def add_by_bin(totals: np.ndarray, bins: np.ndarray, amounts: np.ndarray | None) -> None:
+    """Add each amount, or else 1, to its bin."""
+
+    def add(b: int, i: int) -> None:
+        totals[b] += 1 if amounts is None else amounts[np.uint64(i)]
+
+    for group in range(bins.size // 4):
+        i = 4 * group
+        a, b, c, d = bins[np.uint64(i)], bins[np.uint64(i + 1)], bins[np.uint64(i + 2)], bins[np.uint64(i + 3)]
+        add(a, i)
+        add(b, i + 1)
+        add(c, i + 2)
+        add(d, i + 3)
+    for i in range(bins.size // 4 * 4, bins.size):
+        add(bins[i], i)
 
 
 @subkernel
-def running_totals(key_bins: np.ndarray, baseline: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    before, baseline_before = np.zeros(count + 1, np.int32), np.zeros(count + 1)
-    pixels_in, baseline_in = before[1:], baseline_before[1:]
-    if baseline.size:
-        for i in range(key_bins.size):
-            b = key_bins[i]
-            pixels_in[b] += 1
-            baseline_in[b] += baseline[i]
-    else:
-        for i in range(key_bins.size):
-            pixels_in[key_bins[i]] += 1
-    pixels, weight = 0, 0.0
-    for b in range(count):
-        pixels, weight = pixels + pixels_in[b], weight + baseline_in[b]
-        pixels_in[b], baseline_in[b] = pixels, weight
-    return before, baseline_before
-
-
-@inner_subkernel
-def standing(
-    keys: np.ndarray, weights: np.ndarray, is_sorted: np.ndarray, start: int, end: int, key: int
-) -> tuple[int, int, float, float]:
-    """Within one bin: the keys below `key`, those at most `key`, the weight it outranks, and all the weight.
-
-    A crowded bin is sorted when first asked, and its weights become running totals. `is_sorted` notes
-    that at the bin's start.
-    """
-    less = at_most = 0
-    outranked = total = 0.0
-    if end - start <= FEW:
-        for i in range(np.uint64(start), np.uint64(end)):
-            less += keys[i] < key
-            at_most += keys[i] <= key
-            outranked += weights[i] * (np.int64(keys[i] < key) + np.int64(keys[i] <= key))
-            total += weights[i]
-    else:
-        if not is_sorted[start]:
-            is_sorted[start] = True
-            sort_together(keys[start:end], weights[start:end])
-            for i in range(start + 1, end):
-                weights[i] += weights[i - 1]
-        less, at_most = _count_below(keys, start, end, key), _count_below(keys, start, end, key + 1)
-        outranked = (weights[start + less - 1] if less else 0.0) + (
-            weights[start + at_most - 1] if at_most else 0.0
-        )
-        total = weights[end - 1]
-    return less, at_most, outranked / 2, total
-
-
-@inner_subkernel
-def _count_below(keys: np.ndarray, start: int, end: int, key: int) -> int:
-    if keys[start] >= key or keys[end - 1] < key:  # all there is to do on a plateau
-        return 0 if keys[start] >= key else end - start
-    low, high = start, end
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (middle + 1, high) if keys[middle] < key else (low, middle)
-    return low - start
+def stretches_to_rank(keys: np.ndarray, floor: int) -> np.ndarray:
+    """The (start, end) of stretches that hold all the pixels from the floor up, and few others."""
+    whole, least = keys.size // _BLOCK, keys.dtype.type(floor)
+    stretches, found = np.empty((whole + 1, 2), np.int64), 1
+    stretches[0, 0], stretches[0, 1] = whole * _BLOCK, keys.size
+    for block in range(whole):
+        start, reached = block * _BLOCK, np.int32(0)
+        for i in range(_BLOCK):  # with no early exit, so that it vectorises
+            reached = np.int32(reached + (keys[np.uint64(start + i)] >= least))
+        if reached:
+            if stretches[found - 1, 1] != start or start % LONGEST_STRETCH == 0:
+                stretches[found, 0], found = start, found + 1
+            stretches[found - 1, 1] = start + _BLOCK
+    return stretches[:found]
 
 
 @inner_subkernel
@@ -159,10 +147,17 @@ def sort_together(keys: np.ndarray, companions: np.ndarray) -> None:
     while gap and gap * 9 // 4 + 1 < keys.size:
         gap = gap * 9 // 4 + 1
     while gap:
-        for i in range(gap, keys.size):
-            key, companion, j = keys[i], companions[i], i
-            while j >= gap and keys[j - gap] > key:
-                keys[j], companions[j] = keys[j - gap], companions[j - gap]
-                j -= gap
-            keys[j], companions[j] = key, companion
+        insert_in_order(keys, companions, gap)
         gap = gap * 4 // 9 if gap > 3 else int(gap > 1)
+
+
+@inner_subkernel
+def insert_in_order(keys: np.ndarray, companions: np.ndarray, gap: int) -> None:
+    """Insertion sort of the keys that are `gap` apart."""
+    step = np.uint64(gap)
+    for i in range(step, np.uint64(keys.size)):
+        key, companion, j = keys[i], companions[i], i
+        while j >= step and keys[j - step] > key:
+            keys[j], companions[j] = keys[j - step], companions[j - step]
+            j -= step
+        keys[j], companions[j] = key, companion

@@ -1,45 +1,34 @@
-"""Ranks in a large map, to within a guaranteed bound, without sorting it.
+"""Ranks in a large map, to within a guaranteed bound, without sorting anything large.
 
 Treating a bin as one tie moves an AUC by at most half of (its share of the truth) x (its share of
-the pixels). The worst bins are *refined*, which is to say resolved exactly, until those bounds sum
+the pixels). The worst bins are *refined*, which is to say ranked exactly, until those bounds sum
 to less than TOLERANCE. Bins that hold a probe are always refined.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
 from drivegaze.metrics.maps.bins import (
     BELOW,
-    TIED,
-    bins_of,
+    SAMPLES,
+    Grid,
+    add_by_bin,
+    find_bins,
     make_grid,
-    running_totals,
-    standing,
+    sampled,
+    span_of,
+    stretches_to_rank,
 )
-from drivegaze.metrics.maps.compiled import subkernel, vector_subkernel
+from drivegaze.metrics.maps.compiled import subkernel, take, vector_subkernel
+from drivegaze.metrics.maps.exact_ranks import merge_equal, rank_exactly
 
 TOLERANCE = 9e-6
-
-
-class Bins(NamedTuple):
-    """A map's pixels by bin. A refined bin lists its *strays*: the pixels off its commonest key."""
-
-    before: np.ndarray  # pixels in earlier bins; one entry more than there are bins
-    baseline_before: np.ndarray
-    refined: np.ndarray
-    common: np.ndarray
-    start: np.ndarray
-    end: np.ndarray
-    stray_keys: np.ndarray
-    stray_baseline: np.ndarray
-    is_sorted: np.ndarray
+_SPARE_BINS = 1.5  # times what would meet the tolerance if the samples were right
+_FEWEST_BINS = 8192
 
 
 @subkernel
 def rank_within_bound(
     keys: np.ndarray,
-    lowest: int,
     highest: int,
     baseline: np.ndarray,
     queries: np.ndarray,
@@ -47,130 +36,124 @@ def rank_within_bound(
     probes: np.ndarray,
 ) -> tuple[float, float, np.ndarray]:
     """As `rank_exactly`. The probes' standings are exact here too."""
-    grid = make_grid(keys, lowest, highest, baseline, queries, mass, False)
-    key_bins, query_bins, probe_bins = bins_of(keys, grid), bins_of(queries, grid), bins_of(probes, grid)
-    before, baseline_before = running_totals(key_bins, baseline, grid.bins)
-    refined = np.zeros(grid.bins, np.bool_)
+    if _often_tied(queries, mass):
+        return rank_exactly(keys, highest, baseline, queries, mass, probes)
+    grid = _grid(keys, highest, baseline, queries, mass, probes)
+    counts, weights = np.zeros(grid.bins, np.uint32), np.zeros(grid.bins if baseline.size else 0)
+    truth, refined = np.zeros(grid.bins), np.zeros(grid.bins, np.bool_)
+    key_bins, key_stretches = _tally(keys, grid, counts, baseline, weights)
+    query_bins, query_stretches = _tally(queries, grid, counts[:0], mass, truth)
+    probe_bins = np.empty(probes.size, np.uint32)
+    find_bins(probes, grid, probe_bins)
     for b in probe_bins:
         refined[b] = True
-    auc, baseline_auc, any_refined = _settle(query_bins, mass, before, baseline_before, refined)
-    standings = np.empty((probes.size, 2))
-    if any_refined:
-        common = _common_keys(keys, key_bins, queries, query_bins, refined.size)
-        bins = _refine(keys, key_bins, baseline, before, baseline_before, refined, common)
-        refined_auc, refined_baseline_auc = _resolve(bins, queries, query_bins, mass, standings[:0])
-        auc, baseline_auc = auc + refined_auc, baseline_auc + refined_baseline_auc
-        _resolve(bins, probes, probe_bins, np.zeros(probes.size), standings)
-    return auc / keys.size, baseline_auc, standings
+
+    held = _refine_worst(truth, counts, weights, keys.size, refined)
+    listed = _in_refined(key_bins, key_stretches, refined, held)
+    chosen = _in_refined(query_bins, query_stretches, refined, held)
+    listed_baseline = take(baseline, listed) if baseline.size else baseline
+    above, baseline_above, standings = rank_exactly(
+        take(keys, listed), highest, listed_baseline, take(queries, chosen), take(mass, chosen), probes
+    )
+    above += _sum_from_top(truth, counts, refined)
+    baseline_above += _sum_from_top(truth, weights, refined)
+    for i in range(probes.size):
+        standings[i, BELOW] += keys.size - held - counts[probe_bins[i]]
+    return above, baseline_above, standings
+
+
+@subkernel
+def _often_tied(queries: np.ndarray, mass: np.ndarray) -> bool:
+    """As in a map that was once saved in 8 bits. No bin is narrow enough for a tie."""
+    sample = np.empty(min(SAMPLES, queries.size), queries.dtype)
+    for i in range(sample.size):
+        sample[i] = queries[i * (queries.size // sample.size)]
+    return 8 * merge_equal(sample, mass, sample[:0])[0].size < 7 * sample.size
+
+
+@subkernel
+def _grid(
+    keys: np.ndarray,
+    highest: int,
+    baseline: np.ndarray,
+    queries: np.ndarray,
+    mass: np.ndarray,
+    probes: np.ndarray,
+) -> Grid:
+    """Share out the bins by sqrt(truth x pixels), which makes the bound their total squared over 2 x bins."""
+    span = span_of(queries, probes, highest, np.int64(1024))
+    shares, pixels = sampled(queries, mass, span), sampled(keys, mass[:0], span)
+    weights, total = sampled(keys, baseline, span) if baseline.size else pixels, 0.0
+    for c in range(span.count):
+        shares[c] = np.sqrt((shares[c] + 0.01 / SAMPLES) * (max(pixels[c], weights[c]) + 0.5 / SAMPLES))
+        total += shares[c]
+    bins = min(max(_SPARE_BINS * total**2 / (2 * TOLERANCE), _FEWEST_BINS), keys.size)
+    return make_grid(span, shares, bins / total)
+
+
+@subkernel
+def _tally(
+    keys: np.ndarray, grid: Grid, counts: np.ndarray, amounts: np.ndarray, totals: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Fill `counts` and `totals`, unless they are empty. Returns the keys' bins, and where those are set."""
+    bins, stretches = np.empty(keys.size, np.uint32), stretches_to_rank(keys, grid.span.floor)
+    for stretch in range(len(stretches)):
+        start, end = stretches[stretch, 0], stretches[stretch, 1]
+        part = bins[start:end]
+        find_bins(keys[start:end], grid, part)
+        if counts.size:
+            add_by_bin(counts, part, None)
+        if totals.size:
+            add_by_bin(totals, part, amounts[start:end])
+    return bins, stretches
+
+
+@subkernel
+def _in_refined(bins: np.ndarray, stretches: np.ndarray, refined: np.ndarray, most: int) -> np.ndarray:
+    listed, found = np.empty(most, np.uint32), np.uint64(0)
+    for stretch in range(len(stretches) if most else 0):
+        for i in range(np.uint64(stretches[stretch, 0]), np.uint64(stretches[stretch, 1])):
+            if refined[bins[i]]:
+                listed[found], found = i, found + np.uint64(1)
+    return listed[:found]
 
 
 @vector_subkernel
-def _settle(
-    query_bins: np.ndarray,
-    mass: np.ndarray,
-    before: np.ndarray,
-    baseline_before: np.ndarray,
-    refined: np.ndarray,
-) -> tuple[float, float, bool]:
-    """Mark the bins that must be refined, and sum the ranks of the others' queries as ties."""
-    truth, error = np.zeros(refined.size), np.empty(refined.size)
-    for i in range(query_bins.size):
-        truth[query_bins[i]] += mass[i]
-    after, baseline_after, pixel = before[1:], baseline_before[1:], 1 / before[-1]
-    for b in range(refined.size):
-        neighbours = after[b] - before[b] - 1
-        share = max(neighbours * pixel, baseline_after[b] - baseline_before[b])
+def _refine_worst(
+    truth: np.ndarray, counts: np.ndarray, weights: np.ndarray, pixels: int, refined: np.ndarray
+) -> int:
+    """Refine as many more bins as the bound needs. Returns the pixels in all the refined ones."""
+    error, total, pixel = np.empty(truth.size), 0.0, 1 / pixels
+    for b in range(truth.size):
+        neighbours = counts[b] - 1.0  # a query does tie with itself
+        share = max(neighbours * pixel, weights[b] if weights.size else 0.0)
         error[b] = truth[b] * share / 2 if (neighbours > 0) & ~refined[b] else 0.0
-    limit, total = 4 * TOLERANCE, 1.0
+        total += error[b]
+    limit = TOLERANCE
     while total > TOLERANCE:
-        limit, total = limit / 4, 0.0
-        for b in range(refined.size):
+        limit, total = limit / 2, 0.0
+        for b in range(truth.size):
             total += error[b] if error[b] <= limit else 0.0
-    auc = baseline_auc = 0.0
-    any_refined = False
-    for b in range(refined.size):
+    held = 0
+    for b in range(truth.size):
         refined[b] |= error[b] > limit
-        any_refined |= refined[b]
-        settled = 0.0 if refined[b] else truth[b] / 2
-        auc += settled * (np.float64(before[b]) + after[b])
-        baseline_auc += settled * (baseline_before[b] + baseline_after[b])
-    return auc, baseline_auc, any_refined
+        held += np.int64(counts[b]) * refined[b]
+    return held
 
 
 @subkernel
-def _common_keys(
-    keys: np.ndarray, key_bins: np.ndarray, queries: np.ndarray, query_bins: np.ndarray, count: int
-) -> np.ndarray:
-    """Guess each bin's commonest key, so that a plateau is counted and never listed."""
-    common = np.zeros(count, keys.dtype)
-    for i in range(0, queries.size, queries.size // count | 1):
-        common[query_bins[i]] = queries[i]
-    for i in range(0, keys.size, 251):
-        common[key_bins[i]] = keys[i]
-    return common
+def _sum_from_top(truth: np.ndarray, amounts: np.ndarray, refined: np.ndarray) -> float:
+    """How much outranks the truth, leaving out what refined bins hold over one another.
 
-
-@subkernel
-def _refine(
-    keys: np.ndarray,
-    key_bins: np.ndarray,
-    baseline: np.ndarray,
-    before: np.ndarray,
-    baseline_before: np.ndarray,
-    refined: np.ndarray,
-    common: np.ndarray,
-) -> Bins:
-    start, end = np.empty(refined.size, np.uint32), np.empty(refined.size, np.uint32)
-    room = 0
-    for b in range(refined.size):
-        start[b] = end[b] = room
-        room += (before[b + 1] - before[b]) * refined[b]
-    stray_keys, stray_baseline = np.empty(room, keys.dtype), np.empty(room)
-    for i in range(keys.size):
-        b = key_bins[i]
-        if refined[b] and keys[i] != common[b]:
-            stray_keys[end[b]] = keys[i]
-            stray_baseline[end[b]] = baseline[i] if baseline.size else 0.0
-            end[b] += 1
-    return Bins(
-        before,
-        baseline_before,
-        refined,
-        common,
-        start,
-        end,
-        stray_keys,
-        stray_baseline,
-        np.zeros(room, np.bool_),
-    )
-
-
-@subkernel
-def _resolve(
-    bins: Bins, queries: np.ndarray, query_bins: np.ndarray, mass: np.ndarray, standings: np.ndarray
-) -> tuple[float, float]:
-    """Sum the exact ranks of the queries in refined bins, and fill `standings` unless it is empty."""
-    before, baseline_before, refined, common, starts, ends, stray_keys, stray_baseline, is_sorted = bins
-    after, baseline_after = before[1:], baseline_before[1:]
-    auc = baseline_auc = 0.0
-    for i in range(queries.size):
-        key, b = queries[i], query_bins[i]
-        if not refined[b]:
-            continue
-        less = at_most = 0
-        outranked = stray_weight = 0.0
-        if starts[b] < ends[b]:
-            less, at_most, outranked, stray_weight = standing(
-                stray_keys, stray_baseline, is_sorted, np.int64(starts[b]), np.int64(ends[b]), key
-            )
-        plateau = after[b] - before[b] - np.int64(ends[b] - starts[b])
-        plateau_weight = baseline_after[b] - baseline_before[b] - stray_weight
-        if common[b] < key:
-            less, at_most, outranked = less + plateau, at_most + plateau, outranked + plateau_weight
-        elif common[b] == key:
-            at_most, outranked = at_most + plateau, outranked + plateau_weight / 2
-        auc += mass[i] * (before[b] + (less + at_most) / 2)
-        baseline_auc += mass[i] * (baseline_before[b] + outranked)
-        if standings.size:
-            standings[i, BELOW], standings[i, TIED] = before[b] + less, at_most - less
-    return auc, baseline_auc
+    A refined bin's amount becomes the total of the unrefined bins above it.
+    """
+    above = total = unrefined = 0.0
+    for step in range(amounts.size):
+        b = np.uint64(amounts.size - 1 - step)
+        amount = amounts[b]
+        if refined[b]:
+            above, amounts[b] = above + truth[b] * unrefined, unrefined
+        else:
+            above, unrefined = above + truth[b] * (total + amount / 2), unrefined + amount
+        total += amount
+    return above

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numba import njit, types
+from numba.core.imputils import impl_ret_borrowed
 from numba.extending import intrinsic
 
 EPSILON = 2.2204e-16
@@ -19,7 +20,9 @@ vector_kernel = _compile(cache=True, nogil=True, fastmath=_REORDER)
 # For kernels alone to call. They compile faster with no way in from Python, and are cached in their callers.
 subkernel = _compile(no_cpython_wrapper=True, fastmath=False)
 vector_subkernel = _compile(no_cpython_wrapper=True, fastmath=_REORDER)
-# For a subkernel that is called per pixel. It cannot allocate, and in return counts no references.
+# For a subkernel that mostly calls others. Each level of calls compiles all those below it once more.
+inline_subkernel = _compile(inline="always")
+# For a subkernel that is called often. It cannot allocate, and in return counts no references.
 inner_subkernel = _compile(no_cpython_wrapper=True, fastmath=False, _nrt=False)
 
 
@@ -38,6 +41,25 @@ def read_only(array: np.ndarray) -> np.ndarray:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+@subkernel
+def take(values: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+    taken = np.empty(pixels.size, values.dtype)
+    for i in range(pixels.size):
+        taken[i] = values[pixels[i]]
+    return taken
+
+
+@intrinsic
+def unguarded(typing_context: Any, array: Any) -> Any:
+    """Within a kernel, a read-only map as the same kind as scratch arrays, so that they share subkernels."""
+    plain = array.copy(readonly=False)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return impl_ret_borrowed(context, builder, plain, arguments[0])
+
+    return plain(array), generate
 
 
 def _reinterpreter(source: Any, target: Any) -> Any:

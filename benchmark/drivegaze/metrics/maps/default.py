@@ -7,11 +7,9 @@ from drivegaze.metrics.maps.compiled import read_only
 from drivegaze.metrics.maps.eight_bit import score_eight_bit
 from drivegaze.metrics.maps.fixed import FixedMap, score_fixed, tabulate
 from drivegaze.metrics.maps.floats import score_changing
-from drivegaze.metrics.maps.inputs import Shape, read_values
+from drivegaze.metrics.maps.inputs import Shape, bits_of, integer_ends, read_values
 from drivegaze.metrics.maps.truth import Chance, TruthBatch, chance_at
 
-_WITHOUT_RANKS = {"kld", "cc", "sim", "zero_mass", "nss_density", "ig_density"}
-_KEY_TYPES = {np.dtype(np.float32): np.int32, np.dtype(np.float64): np.int64}
 # The bits of the largest maps that need no rescaling, and of the smallest.
 _MODERATE = {np.dtype(np.float32): (0, 0x7F7FFFFF), np.dtype(np.float64): (723 << 52, 1323 << 52)}
 
@@ -48,8 +46,8 @@ class DefaultArithmetic:
                         truth.chance,
                     )
         else:
-            keyed, with_ranks = _keyed(maps, values, truth.shape), not _WITHOUT_RANKS.issuperset(keys)
-            score_changing(sheet, *keyed, first, truth.support, truth.fixated, truth.chance, with_ranks)
+            keyed = _keyed(maps, values, truth.shape)
+            score_changing(sheet, *keyed, first, truth.support, truth.fixated, truth.chance, keys)
 
     def analyse(self, image: np.ndarray, values: str, truth: TruthBatch) -> FixedMap:
         return tabulate(read_values(image, truth.shape, values).ravel(), truth.chance)
@@ -73,5 +71,6 @@ def _keyed(maps: np.ndarray, values: str, shape: Shape) -> Keyed:
 
 def _with_keys(maps: np.ndarray) -> Keyed:
     flat = read_only(maps.reshape(len(maps), -1))
-    keys = flat.view(_KEY_TYPES[flat.dtype])
-    return flat, keys, keys.min(axis=1).astype(np.int64), keys.max(axis=1).astype(np.int64)
+    keys = bits_of(flat)
+    lowest, highest = integer_ends(keys).astype(np.int64)
+    return flat, keys, lowest, highest

@@ -1,24 +1,35 @@
-"""Exact ranks in a small map: order its pixels by bin, and compare each query with its few neighbours."""
+"""Exact ranks: the queries are put in order, and each pixel looks up its place among them.
+
+A pixel's *slot* is twice the number of queries below it, plus one if it ties with the next.
+"""
 
 import numpy as np
 
 from drivegaze.metrics.maps.bins import (
     BELOW,
+    LONGEST_STRETCH,
     TIED,
-    bins_of,
+    Grid,
+    add_by_bin,
+    find_bins,
+    insert_in_order,
     make_grid,
-    running_totals,
-    standing,
+    sampled,
+    sort_together,
+    span_of,
+    stretches_to_rank,
 )
-from drivegaze.metrics.maps.compiled import subkernel
+from drivegaze.metrics.maps.compiled import inner_subkernel, subkernel, vector_subkernel
 
-_WINDOW = 4
+_BINS_PER_QUERY, _FEWEST_BINS, _MOST_BINS = 2, 2048, 1 << 20
+_WINDOW = 2  # the queries that a pixel is compared with before it searches
+_CROWD = 16  # more queries than this in one bin are too many for an insertion sort
+_HASH_BITS, _HASH_FACTOR = 12, np.uint64(0x9E3779B97F4A7C15)
 
 
 @subkernel
 def rank_exactly(
     keys: np.ndarray,
-    lowest: int,
     highest: int,
     baseline: np.ndarray,
     queries: np.ndarray,
@@ -27,54 +38,121 @@ def rank_exactly(
 ) -> tuple[float, float, np.ndarray]:
     """Rank `queries`, weighted by `mass`, and `probes`, one by one, among `keys`.
 
-    Returns the queries' AUC against all pixels and against `baseline` (which may be empty), and the
-    probes' standings.
+    Returns the pixels that outrank the queries, a tie counting half; the same for the pixels' weights in
+    `baseline`, which may be empty; and the probes' standings.
     """
-    grid = make_grid(keys, lowest, highest, baseline, queries, mass, True)
-    key_bins, query_bins, probe_bins = bins_of(keys, grid), bins_of(queries, grid), bins_of(probes, grid)
-    before, baseline_before = running_totals(key_bins, baseline, grid.bins)
-    ordered, weights = _order_by_bin(keys, key_bins, baseline, before)
-    after, is_sorted = before[1:], np.zeros(keys.size, np.bool_)
+    span = span_of(queries, probes, highest, np.int64(256))
+    merged, merged_mass = merge_equal(queries, mass, probes)
+    bins = min(max(_BINS_PER_QUERY * merged.size, _FEWEST_BINS), _MOST_BINS)
+    grid = make_grid(span, sampled(merged, mass[:0], span), float(bins))
+    ordered, ordered_mass, starts = _in_order(merged, merged_mass, grid)
+    outranked = _outranked_by_slot(ordered, ordered_mass)
 
-    auc = baseline_auc = 0.0
-    for i in range(queries.size):
-        key, b = queries[i], query_bins[i]
-        if after[b] - before[b] <= _WINDOW:
-            # A fixed window saves a coin-toss branch. Keys of later bins are higher, and add nothing.
-            halves, outranked = 0, 0.0
-            for step in range(_WINDOW):
-                j = np.uint64(before[b] + step)
-                share = int(ordered[j] < key) + int(ordered[j] <= key)
-                halves, outranked = halves + share, outranked + weights[j] * share
-            outranked /= 2
-        else:
-            less, at_most, outranked, _ = standing(ordered, weights, is_sorted, before[b], after[b], key)
-            halves = less + at_most
-        auc += mass[i] * (2 * before[b] + halves)
-        baseline_auc += mass[i] * (baseline_before[b] + outranked)
+    counts, room = np.zeros(outranked.size + 1, np.uint32), np.empty(LONGEST_STRETCH, np.uint32)
+    stretches, baseline_above = stretches_to_rank(keys, span.floor), 0.0
+    for stretch in range(len(stretches)):
+        start, end = stretches[stretch, 0], stretches[stretch, 1]
+        _find_slots(keys[start:end], grid, ordered, starts, room)
+        add_by_bin(counts, room[: end - start], None)
+        baseline_above += _weigh(baseline[start:end], room, outranked)
 
-    standings = np.empty((probes.size, 2))
-    for i, b in enumerate(probe_bins):
-        less, at_most, _, _ = standing(ordered, weights, is_sorted, before[b], after[b], probes[i])
-        standings[i, BELOW], standings[i, TIED] = before[b] + less, at_most - less
-    return auc / 2 / keys.size, baseline_auc, standings
+    above, at_least = 0.0, 0
+    for slot in range(outranked.size - 1, -1, -1):
+        above += counts[np.uint64(slot)] * outranked[np.uint64(slot)]
+        counts[np.uint64(slot)] = at_least = at_least + counts[np.uint64(slot)]
+    standings, slots = np.empty((probes.size, 2)), np.empty(probes.size, np.uint32)
+    _find_slots(probes, grid, ordered, starts, slots)
+    for i, slot in enumerate(slots):
+        standings[i, BELOW], standings[i, TIED] = keys.size - counts[slot], counts[slot] - counts[slot + 1]
+    return above, baseline_above, standings
 
 
 @subkernel
-def _order_by_bin(
-    keys: np.ndarray, key_bins: np.ndarray, baseline: np.ndarray, before: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    places, next_place = np.empty(keys.size, np.uint32), np.empty(before.size, np.uint32)
-    for b in range(before.size):
-        next_place[b] = before[b]
+def merge_equal(queries: np.ndarray, mass: np.ndarray, probes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The queries, with most of the equal ones as one, and then the probes, with no mass."""
+    room = queries.size + probes.size + 1
+    keys, totals = np.empty(room, queries.dtype), np.empty(room)
+    places, found = np.zeros(1 << _HASH_BITS, np.uint32), np.uint64(0)  # where a key was last put, by hash
+    keys[0] = -1
+    for i in range(queries.size):
+        key = queries[i]
+        hashed = np.uint64(key) * _HASH_FACTOR >> np.uint64(64 - _HASH_BITS)
+        if keys[places[hashed]] == key:
+            totals[places[hashed]] += mass[i]
+        else:
+            keys[found], totals[found], places[hashed] = key, mass[i], found
+            found += np.uint64(1)
+    for i in range(probes.size):
+        keys[found], totals[found] = probes[i], 0.0
+        found += np.uint64(1)
+    return keys[:found], totals[:found]
+
+
+@subkernel
+def _in_order(keys: np.ndarray, mass: np.ndarray, grid: Grid) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The keys in order, padded for the window; their mass; and where each bin starts among them."""
+    places, starts = np.empty(keys.size, np.uint32), np.zeros(grid.bins + 1, np.uint32)
+    find_bins(keys, grid, places)
+    add_by_bin(starts, places, None)
+    fullest = total = np.uint32(0)
+    for b in range(starts.size):
+        fullest, total = max(fullest, starts[b]), np.uint32(total + starts[b])
+        starts[b] = total
+    ordered, ordered_mass = np.empty(keys.size + _WINDOW + 1, np.uint64), np.empty(keys.size)
     for i in range(keys.size):
-        b = key_bins[i]
-        place = next_place[b]
-        places[i], next_place[b] = place, place + 1
-    ordered, weights = np.empty(keys.size + _WINDOW, keys.dtype), np.empty(keys.size + _WINDOW)
+        b = places[i]
+        starts[b] = places[i] = starts[b] - 1
     for i in range(keys.size):
         place = places[i]
-        ordered[place], weights[place] = keys[i], baseline[i] if baseline.size else 0.0
+        ordered[place], ordered_mass[place] = keys[i], mass[i]
     for i in range(keys.size, ordered.size):
-        ordered[i], weights[i] = np.iinfo(keys.dtype).max, 0.0
-    return ordered, weights
+        ordered[i] = np.iinfo(np.uint64).max
+    for b in range(grid.bins if fullest > _CROWD else 0):
+        start, end = starts[b], starts[b + 1]
+        if end - start > _CROWD:
+            sort_together(ordered[start:end], ordered_mass[start:end])
+    insert_in_order(ordered[: keys.size], ordered_mass, np.int64(1))
+    return ordered, ordered_mass, starts
+
+
+@subkernel
+def _outranked_by_slot(ordered: np.ndarray, mass: np.ndarray) -> np.ndarray:
+    """The mass that a pixel outranks. Of equal queries, only the first one's slots are ever used."""
+    outranked, below, first = np.empty(2 * mass.size + 1), 0.0, np.uint64(0)
+    outranked[0] = 0.0
+    for i in range(mass.size):
+        first = first if ordered[first] == ordered[i] else np.uint64(i)
+        below += mass[i]
+        outranked[2 * i + 1] = outranked[2 * i + 2] = below
+        outranked[first + first + np.uint64(1)] = (outranked[first + first] + below) / 2
+    return outranked
+
+
+@inner_subkernel
+def _find_slots(
+    keys: np.ndarray, grid: Grid, ordered: np.ndarray, starts: np.ndarray, slots: np.ndarray
+) -> None:
+    find_bins(keys, grid, slots)
+    one = np.uint64(1)
+    for i in range(keys.size):
+        key, b = np.uint64(keys[i]), slots[i]
+        start = less = np.uint64(starts[b])
+        if ordered[start + np.uint64(_WINDOW)] >= key:
+            # A fixed window saves a coin-toss branch. Queries of later bins are higher, and add nothing.
+            for step in range(_WINDOW):
+                less += np.uint64(ordered[start + np.uint64(step)] < key)
+        else:
+            left = np.uint64(starts[b + one]) - start
+            while left:
+                half = left >> one
+                less += (left - half) * np.uint64(ordered[less + half] < key)
+                left = half
+        slots[i] = less + less + np.uint64(ordered[less] == key)
+
+
+@vector_subkernel
+def _weigh(baseline: np.ndarray, slots: np.ndarray, outranked: np.ndarray) -> float:
+    total = 0.0
+    for i in range(baseline.size):
+        total += baseline[i] * outranked[slots[i]]
+    return total

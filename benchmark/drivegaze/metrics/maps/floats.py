@@ -2,10 +2,9 @@
 
 import numpy as np
 
+from drivegaze.metrics.catalog import Keys
 from drivegaze.metrics.maps.bins import BELOW
-from drivegaze.metrics.maps.bounded_ranks import rank_within_bound
-from drivegaze.metrics.maps.compiled import kernel, subkernel
-from drivegaze.metrics.maps.exact_ranks import rank_exactly
+from drivegaze.metrics.maps.compiled import kernel, subkernel, take, unguarded
 from drivegaze.metrics.maps.formulas import (
     AUC_DENSITY,
     SAUC_DENSITY,
@@ -13,10 +12,12 @@ from drivegaze.metrics.maps.formulas import (
     moments,
     score_density,
 )
-from drivegaze.metrics.maps.points import BORJI_STEPS, borji_level, rank_in_pool, score_points, take
+from drivegaze.metrics.maps.points import BORJI_STEPS, borji_level, rank_in_pool, score_points
+from drivegaze.metrics.maps.ranks import rank
 from drivegaze.metrics.maps.truth import Chance, Fixated, Support
 
 MOST_EXACT_PIXELS = 1 << 17
+_DENSITY_AREAS = {"auc_density", "sauc_density"}
 
 
 def score_changing(
@@ -29,13 +30,13 @@ def score_changing(
     support: Support,
     fixated: Fixated,
     chance: Chance,
-    with_ranks: bool,
+    wanted: Keys,
 ) -> None:
     """Score a map per row against the batch's frames from `first` on. `keys` are the maps' bits."""
+    with_areas = not _DENSITY_AREAS.isdisjoint(wanted)
     # None, not False: Numba then compiles only the kind of ranking that is used.
-    exact = True if with_ranks and maps.shape[1] <= MOST_EXACT_PIXELS else None
-    bounded = True if with_ranks and not exact else None
-    _score(out, maps, keys, lowest, highest, first, support, fixated, chance, exact, bounded)
+    bounded = True if with_areas and maps.shape[1] > MOST_EXACT_PIXELS else None
+    _score(out, maps, keys, lowest, highest, first, support, fixated, chance, with_areas, bounded)
 
 
 @kernel
@@ -49,11 +50,11 @@ def _score(
     support: Support,
     fixated: Fixated,
     chance: Chance,
-    exact: bool | None,
+    with_areas: bool,
     bounded: bool | None,
 ) -> None:
     for i in range(len(maps)):
-        row, values, keys, frame = out[i], maps[i], all_keys[i], first + i
+        row, values, keys, frame = out[i], maps[i], unguarded(all_keys[i]), first + i
         start, end = support.bounds[frame], support.bounds[frame + 1]
         if start == end:
             continue
@@ -63,21 +64,14 @@ def _score(
         score_density(row, mass, queries.view(values.dtype), None, shape, *terms)
 
         points = fixated.pixels[fixated.bounds[frame] : fixated.bounds[frame + 1]]
-        ranking = (
-            keys,
-            lowest[i],
-            highest[i],
-            chance.baseline,
-            queries,
-            mass,
-            _probes(values, keys, points, shape),
+        probes, ranked = _probes(values, keys, points, shape), mass.size * with_areas
+        if not probes.size + ranked:
+            continue
+        above, baseline_above, standings = rank(
+            keys, lowest[i], highest[i], chance.baseline, queries[:ranked], mass[:ranked], probes, bounded
         )
-        standings = np.empty((0, 2))
-        if exact is not None:
-            row[AUC_DENSITY], row[SAUC_DENSITY], standings = rank_exactly(*ranking)
-        if bounded is not None:
-            row[AUC_DENSITY], row[SAUC_DENSITY], standings = rank_within_bound(*ranking)
-        if len(standings):
+        row[AUC_DENSITY], row[SAUC_DENSITY] = 1 - above / keys.size, 1 - baseline_above
+        if points.size:
             below_level = _below_levels(standings[points.size :], shape)
             pool_ranks = rank_in_pool(values, points, chance)
             score_points(row, values, frame, standings, pool_ranks, below_level, shape, fixated)

@@ -3,9 +3,36 @@
 import numpy as np
 
 from drivegaze.errors import InputError
+from drivegaze.metrics.maps.compiled import kernel, read_only
 from drivegaze.metrics.maps.resize import resize
 
 Shape = tuple[int, int]
+
+
+def bits_of(maps: np.ndarray) -> np.ndarray:
+    """Floats as integers, which for those that are not negative have the same order."""
+    return read_only(maps.view(f"i{maps.itemsize}"))
+
+
+def ends_of(flat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's lowest and highest value. One of them is NaN if any value is."""
+    if flat.dtype.kind == "f" and (ends := integer_ends(bits_of(flat))).min() >= 0:
+        lowest, highest = ends.view(flat.dtype)
+        return lowest, highest
+    return flat.min(axis=1), flat.max(axis=1)
+
+
+@kernel
+def integer_ends(rows: np.ndarray) -> np.ndarray:
+    """The lowest of each row, then the highest. One pass over bits is several times faster than NumPy's two."""
+    ends = np.empty((2, len(rows)), rows.dtype)
+    for row in range(len(rows)):
+        values = rows[row]
+        lowest = highest = values[0]
+        for i in range(values.size):
+            lowest, highest = min(lowest, values[i]), max(highest, values[i])
+        ends[0, row], ends[1, row] = lowest, highest
+    return ends
 
 
 def checked_range(maps: np.ndarray, values: str, subject: str) -> tuple[np.ndarray, np.ndarray]:

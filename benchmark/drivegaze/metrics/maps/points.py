@@ -3,7 +3,7 @@
 import numpy as np
 
 from drivegaze.metrics.maps.bins import BELOW, TIED, sort_together
-from drivegaze.metrics.maps.compiled import kernel, subkernel
+from drivegaze.metrics.maps.compiled import kernel, subkernel, take
 from drivegaze.metrics.maps.formulas import (
     AUC,
     AUC_BORJI,
@@ -55,14 +55,6 @@ def score_points(
     out[IG] = (cross_log / count - fixated.baseline_log[frame]) / LN2
 
 
-@subkernel
-def take(values: np.ndarray, pixels: np.ndarray) -> np.ndarray:
-    taken = np.empty(pixels.size, values.dtype)
-    for i in range(pixels.size):
-        taken[i] = values[pixels[i]]
-    return taken
-
-
 @kernel
 def count_below_levels(values: np.ndarray, counts: np.ndarray, shape: Moments) -> np.ndarray:
     """`below_level`, from how many pixels have each value."""
@@ -99,7 +91,7 @@ def rank_in_pool(image: np.ndarray, pixels: np.ndarray, chance: Chance) -> np.nd
 
 @subkernel
 def _judd(repeats: np.ndarray, standings: np.ndarray, count: float, pixels: float) -> float:
-    at_least, weights = np.empty(repeats.size, np.int64), np.empty(repeats.size)
+    at_least, weights = np.empty(repeats.size, np.uint64), np.empty(repeats.size)
     for i in range(repeats.size):
         at_least[i], weights[i] = pixels - standings[i, BELOW], repeats[i]
     sort_together(at_least, weights)
@@ -107,7 +99,7 @@ def _judd(repeats: np.ndarray, standings: np.ndarray, count: float, pixels: floa
     for i in range(repeats.size):
         hits += weights[i]
         if i + 1 == repeats.size or at_least[i + 1] != at_least[i]:
-            alarm_rate = (at_least[i] - (i + 1)) / (pixels - repeats.size)
+            alarm_rate = (np.int64(at_least[i]) - (i + 1)) / (pixels - repeats.size)
             area += (alarm_rate - last_alarm_rate) * (hits / count + last_hit_rate) / 2
             last_hit_rate, last_alarm_rate = hits / count, alarm_rate
     return area + 1 - last_alarm_rate

@@ -15,7 +15,7 @@ from drivegaze.metrics.maps.compiled import (
     vector_subkernel,
 )
 from drivegaze.metrics.maps.formulas import truth_terms
-from drivegaze.metrics.maps.inputs import Shape, in_safe_range, read_values
+from drivegaze.metrics.maps.inputs import Shape, ends_of, in_safe_range, read_values
 
 
 class Chance(NamedTuple):
@@ -79,7 +79,7 @@ class TruthBatch:
     def __post_init__(self) -> None:
         self.shape: Shape = self.maps.shape[1], self.maps.shape[2]
         self.flat = self.maps.reshape(len(self.maps), -1)
-        lowest, highest = self.flat.min(axis=1), self.flat.max(axis=1)
+        lowest, highest = ends_of(self.flat)
         self.blank = lowest == highest
         if self.flat.dtype.kind == "f" and not ((lowest >= 0) & (highest < np.inf)).all():
             raise InputError("The truth holds negative, NaN or infinite values. It must be a density.")
