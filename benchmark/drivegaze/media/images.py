@@ -87,11 +87,14 @@ def to_grey(image: np.ndarray) -> np.ndarray:
         image, alpha = image[..., :-1], image[..., -1]
         if alpha.min() != alpha.max():
             raise InputError("The file is partly transparent, like an overlay. Save the map itself, in grey.")
-    first, *others = np.moveaxis(image, 2, 0).copy()
-    tolerance = GREY_TOLERANCE * np.iinfo(image.dtype).max
-    if any((np.maximum(first, other) - np.minimum(first, other)).max() > tolerance for other in others):
+    if image.shape[2] == 1:
+        return image[..., 0]
+    from drivegaze.media.levels import green_and_spread
+
+    green, spread = green_and_spread(image.ravel())  # green carries most of the luminance
+    if spread > GREY_TOLERANCE * np.iinfo(image.dtype).max:
         raise InputError(NOT_GREY)
-    return others[0] if others else first  # green carries most of the luminance
+    return green.reshape(image.shape[:2])
 
 
 def _read_array(file: IO[bytes]) -> np.ndarray:

@@ -36,17 +36,18 @@ def grey_map(frame: "VideoFrame") -> np.ndarray:
         deep = frame.format.components[0].bits > 8
         return np.ascontiguousarray(to_grey(frame.to_ndarray(format="rgb48le" if deep else "rgb24")))
     luma, *chroma = (
-        np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)[: plane.height, : plane.width]
+        np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)[: plane.height]
         for plane in frame.planes
     )
-    if any(
-        max(int(plane.max()) - 128, 128 - int(plane.min())) > 3 * GREY_TOLERANCE * 255 for plane in chroma
-    ):
-        raise InputError(NOT_GREY)
+    for padded in chroma:
+        plane = padded[:, : frame.planes[1].width]
+        if max(int(plane.max()) - 128, 128 - int(plane.min())) > 3 * GREY_TOLERANCE * 255:
+            raise InputError(NOT_GREY)
     if frame.color_range == _FULL_RANGE or "j" in frame.format.name:
-        return luma.copy()
-    levels = np.subtract(luma.clip(16, 235), 16, dtype=np.uint16)
-    return ((levels * 255 + 109) // 219).astype(np.uint8)
+        return luma[:, : frame.width].copy()
+    from drivegaze.media.levels import to_full_range
+
+    return to_full_range(luma, frame.width)
 
 
 def rgb_picture(frame: "VideoFrame") -> np.ndarray:

@@ -27,6 +27,8 @@ PREDICTIONS = {
     "saturated": lambda smooth, noise: np.tanh(30 * smooth).astype(np.float32),
     "crowded": lambda smooth, noise: np.where(noise == noise.max(), 0, 1 + 1e-9 * smooth),
     "one spike": lambda smooth, noise: np.where(noise == noise.max(), 1e30, 5 + smooth).astype(np.float32),
+    "rectified": lambda smooth, noise: np.maximum(smooth + 0.1 * noise - 0.6, 0).astype(np.float32),
+    "noise": lambda smooth, noise: noise.astype(np.float32),
     "binary": lambda smooth, noise: smooth > 0.3,
     "minus zero": lambda smooth, noise: np.where(smooth > 0.3, smooth, -0.0),
     "constant": lambda smooth, noise: 0 * smooth + 0.1,
@@ -72,6 +74,17 @@ def test_large_maps_equal_the_oracle_within_the_bound_on_binned_aucs(kind, truth
     expected = oracle.score(prediction, truth, **extras)
     for key, value in score_map(prediction, truth, **extras).items():
         assert value == pytest.approx(expected[key], abs=1e-5 if "auc_density" in key else 1e-9), key
+
+
+@pytest.mark.parametrize("kind", ["float32", "rectified", "8-bit as float", "one spike", "constant"])
+def test_a_metric_does_not_depend_on_which_others_are_asked_for(kind):
+    prediction, truth, extras = scene(7, (361, 643), kind)
+    every = score_map(prediction, truth, **extras)
+    for key, value in every.items():
+        alone = score_map(prediction, truth, **extras, metrics=[key])[key]
+        assert alone == pytest.approx(value, abs=2e-5 if "auc_density" in key else 1e-12), key
+    without_fixations = score_map(prediction, truth)["auc_density"]
+    assert without_fixations == pytest.approx(every["auc_density"], abs=2e-5)
 
 
 @pytest.mark.parametrize("shape", [(40, 61), (361, 643)])

@@ -92,7 +92,9 @@ def find_bins(keys: np.ndarray, grid: Grid, bins: np.ndarray) -> None:
 
     for i in range(keys.size):
         bins[i] = height(i) >> shift
-    for i in range(keys.size // 4):  # four at a time, or the look-ups are vectorised, which doubles their cost
+    for i in range(
+        keys.size // 4
+    ):  # four at a time, or the look-ups are vectorised, which doubles their cost
         for lane in range(4):
             bins[np.uint64(4 * i + lane)] = cuts[bins[np.uint64(4 * i + lane)]]
     for i in range(keys.size // 4 * 4, keys.size):
@@ -111,7 +113,12 @@ def add_by_bin(totals: np.ndarray, bins: np.ndarray, amounts: np.ndarray | None)
 
     for group in range(bins.size // 4):
         i = 4 * group
-        a, b, c, d = bins[np.uint64(i)], bins[np.uint64(i + 1)], bins[np.uint64(i + 2)], bins[np.uint64(i + 3)]
+        a, b, c, d = (
+            bins[np.uint64(i)],
+            bins[np.uint64(i + 1)],
+            bins[np.uint64(i + 2)],
+            bins[np.uint64(i + 3)],
+        )
         add(a, i)
         add(b, i + 1)
         add(c, i + 2)

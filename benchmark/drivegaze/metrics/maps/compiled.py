@@ -1,6 +1,7 @@
 """How the map kernels are compiled, and a logarithm that the compiler can vectorise."""
 
 import math
+from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 
@@ -9,14 +10,24 @@ from numba import njit, types
 from numba.core.imputils import impl_ret_borrowed
 from numba.extending import intrinsic
 
+from drivegaze.metrics.kernel_cache import quick_to_load
+
 EPSILON = 2.2204e-16
 
 _compile = partial(njit, error_model="numpy", no_cfunc_wrapper=True)
 # Lets sums be reordered across vector lanes. Nothing else about IEEE arithmetic is given up.
 _REORDER = {"reassoc", "contract", "nsz"}
 
-kernel = _compile(cache=True, nogil=True)
-vector_kernel = _compile(cache=True, nogil=True, fastmath=_REORDER)
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile on first use, keep the machine code on disk, and release the GIL."""
+    return quick_to_load(_compile(function, cache=True, nogil=True))
+
+
+def vector_kernel(function: Callable[..., Any]) -> Any:
+    return quick_to_load(_compile(function, cache=True, nogil=True, fastmath=_REORDER))
+
+
 # For kernels alone to call. They compile faster with no way in from Python, and are cached in their callers.
 subkernel = _compile(no_cpython_wrapper=True, fastmath=False)
 vector_subkernel = _compile(no_cpython_wrapper=True, fastmath=_REORDER)

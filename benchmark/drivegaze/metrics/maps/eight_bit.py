@@ -8,8 +8,7 @@ from drivegaze.metrics.maps.formulas import (
     AUC_DENSITY,
     SAUC_DENSITY,
     SIM,
-    Moments,
-    moments,
+    counted_moments,
     score_density,
     truth_terms,
 )
@@ -33,7 +32,7 @@ def score_eight_bit(
 ) -> None:
     pairs = _count_pairs(image, truth)
     counts, level_mass, true_counts, true_mass, total = _marginals(pairs)
-    shape = _moments(counts)
+    shape = counted_moments(_VALUES, counts)
     self_log, variation = truth_terms(true_mass, true_counts, image.size)
     score_density(out, level_mass, _VALUES.copy(), None, shape, self_log, variation, baseline_log)
     out[SIM] = _overlap(pairs, 1 / total, shape.per_total)  # the one metric that the marginals do not fix
@@ -113,15 +112,6 @@ def _overlap(pairs: np.ndarray, per_true_total: float, per_total: float) -> floa
             p = _VALUES[level] * per_total
             overlap += row[level] * (p if p < q else q)
     return overlap
-
-
-@subkernel
-def _moments(counts: np.ndarray) -> Moments:
-    lowest, highest = float(_LEVELS), 0.0
-    for level in range(_LEVELS):
-        if counts[level]:
-            lowest, highest = min(lowest, _VALUES[level]), _VALUES[level]
-    return moments(_VALUES, counts, lowest, highest)
 
 
 @subkernel

@@ -34,8 +34,8 @@ def score_changing(
 ) -> None:
     """Score a map per row against the batch's frames from `first` on. `keys` are the maps' bits."""
     with_areas = not _DENSITY_AREAS.isdisjoint(wanted)
-    # None, not False: Numba then compiles only the kind of ranking that is used.
-    bounded = True if with_areas and maps.shape[1] > MOST_EXACT_PIXELS else None
+    # None, not False: Numba then compiles the bounded ranking only where it is used.
+    bounded = True if maps.shape[1] > MOST_EXACT_PIXELS else None
     _score(out, maps, keys, lowest, highest, first, support, fixated, chance, with_areas, bounded)
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drivegaze.metrics.maps.compiled import EPSILON, log, subkernel, vector_kernel, vector_subkernel
+from drivegaze.metrics.maps.compiled import EPSILON, kernel, log, subkernel, vector_kernel, vector_subkernel
 
 KLD, CC, SIM, ZERO_MASS, NSS_DENSITY, AUC_DENSITY, SAUC_DENSITY, IG_DENSITY = range(8)
 NSS, AUC, AUC_JUDD, AUC_BORJI, SAUC, IG = range(8, 14)
@@ -40,6 +40,16 @@ def moments(values: np.ndarray, sizes: np.ndarray | None, lowest: float, highest
     per_deviation = 1 / math.sqrt(squares / pixels - mean * mean) if highest > lowest else 0.0
     per_total = 1 / (total + lowest * pixels) if highest > 0 else 0.0
     return Moments(pixels, lowest, highest, mean, per_deviation, per_total)
+
+
+@kernel
+def counted_moments(values: np.ndarray, sizes: np.ndarray) -> Moments:
+    """The moments of a map, from a histogram that may have empty entries."""
+    lowest, highest = np.inf, -np.inf
+    for i in range(values.size):
+        if sizes[i]:
+            lowest, highest = min(lowest, values[i]), max(highest, values[i])
+    return moments(values, sizes, lowest, highest)
 
 
 @subkernel

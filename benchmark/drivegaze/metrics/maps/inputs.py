@@ -24,7 +24,7 @@ def ends_of(flat: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 @kernel
 def integer_ends(rows: np.ndarray) -> np.ndarray:
-    """The lowest of each row, then the highest. One pass over bits is several times faster than NumPy's two."""
+    """The lowest of each row, then the highest. NumPy takes two passes, and twice as long."""
     ends = np.empty((2, len(rows)), rows.dtype)
     for row in range(len(rows)):
         values = rows[row]

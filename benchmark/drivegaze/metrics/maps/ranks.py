@@ -30,7 +30,9 @@ def rank(
         for i in range(probes.size):
             raised[i] = highest if probes[i] == lowest else probes[i]
     ranking = keys, highest, baseline, queries, mass, raised
-    above, baseline_above, standings = rank_exactly(*ranking) if bounded is None else rank_within_bound(*ranking)
+    above, baseline_above, standings = (
+        rank_exactly(*ranking) if bounded is None else rank_within_bound(*ranking)
+    )
     for i in range(probes.size):
         if probes[i] == lowest:
             standings[i, BELOW], standings[i, TIED] = 0, plateau

@@ -73,7 +73,7 @@ class CompatibleArithmetic:
         if "sim" in keys:
             scores["sim"] = formulas.similarity(values, shape, lit, recipe.min_max_sim)
         if "auc_judd" in keys or "auc_borji" in keys:
-            positives = roc.ascending(values[frame.positives])
+            positives = roc.ascending(values.take(frame.positives))
             scores["auc_judd"], scores["auc_borji"] = roc.areas(predicted.ordered(), positives, unit)
         if "ig" in keys:
             scores["ig"] = (formulas.mean_log(values, lit.levels, shape) - frame.baseline_log) / math.log(2)

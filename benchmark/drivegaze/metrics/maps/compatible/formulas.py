@@ -12,29 +12,63 @@ import numpy as np
 
 from drivegaze.metrics.maps.compatible.recipes import FLOAT32_EPSILON, Kld, Nss
 from drivegaze.metrics.maps.compiled import kernel, log, subkernel, vector_kernel, vector_subkernel
-from drivegaze.metrics.maps.formulas import Moments
+from drivegaze.metrics.maps.formulas import Moments, counted_moments
 
 TOP_LEVEL = 255
+EVERY_LEVEL = np.arange(TOP_LEVEL + 1.0)
+_LANES = 8
+_SUMMED_AT_ONCE = 1 << 16  # products of two levels that fit 32 bits
 
 
 class Lit(NamedTuple):
     """The truth's levels, on every pixel above zero and some others, and statistics of the whole map."""
 
     levels: np.ndarray
+    lowest: float
+    highest: float
     total: float
     deviation: float
     self_log: float  # the sum of level * ln(level)
 
 
-@vector_kernel
-def describe(levels: np.ndarray, lowest: float, pixels: int) -> Lit:
-    total = squares = 0.0
-    for i in range(levels.size):  # the other pixels are 0, and if there are any, so is `lowest`
-        height = levels[i] - lowest
-        total += height
-        squares += height * height
-    deviation = math.sqrt(squares * pixels - total * total) / pixels
-    return Lit(levels, total + lowest * pixels, deviation, _sum_of_logs(levels, levels, 1.0, 0.0, 0.0))
+@kernel
+def count_levels(levels: np.ndarray) -> np.ndarray:
+    """The histogram of 8-bit values, read eight at a time."""
+    count, byte = TOP_LEVEL + 1, np.uint64(TOP_LEVEL)
+    counts = np.zeros(_LANES * count, np.int32)  # in lanes, so that equal neighbours need not queue
+    whole = levels.size // _LANES * _LANES
+    words = levels[:whole].view(np.uint64)
+    for i in range(words.size):
+        word = words[i]
+        if word == (word & byte) * np.uint64(0x0101010101010101):
+            counts[word & byte] += _LANES
+        else:
+            for lane in range(_LANES):
+                counts[np.uint64(lane * count) + (word >> np.uint64(8 * lane) & byte)] += 1
+    for i in range(whole, levels.size):
+        counts[levels[i]] += 1
+    for i in range(count, counts.size):
+        counts[i % count] += counts[i]
+    return counts[:count]
+
+
+def describe(levels: np.ndarray, pixels: int) -> Lit:
+    """The map's other pixels are 0. Its levels are floats only on a grid that averages them."""
+    if levels.dtype == np.uint8:
+        distinct, counts = EVERY_LEVEL, count_levels(levels)
+    else:
+        distinct, counts = np.append(0.0, levels), np.insert(np.ones(levels.size, np.int32), 0, 0)
+    counts[0] += pixels - levels.size
+    return Lit(levels, *_statistics(distinct, counts))
+
+
+@kernel
+def _statistics(levels: np.ndarray, counts: np.ndarray) -> tuple[float, float, float, float, float]:
+    shape, total, self_log = counted_moments(levels, counts), 0.0, 0.0
+    for i in range(levels.size):
+        total += counts[i] * levels[i]
+        self_log += counts[i] * levels[i] * log(levels[i] + 1e-300)
+    return shape.lowest, shape.highest, total, 1 / shape.per_deviation, self_log
 
 
 @kernel
@@ -53,15 +87,25 @@ def divergence(
 @vector_kernel
 def mean_heights(values: np.ndarray, truth: Lit, lowest: float, threshold: float) -> tuple[float, float]:
     """The prediction's mean height above `lowest`: weighted by the truth, and where that passes a level."""
-    weighted = selected = count = 0.0
     levels = truth.levels
+    if values.itemsize == levels.itemsize == 1:  # whole numbers, in narrower lanes
+        products, bright, chosen_pixels, least = 0, 0, 0, np.uint8(threshold)
+        for start in range(0, values.size, _SUMMED_AT_ONCE):
+            part = total = count = np.uint32(0)
+            for i in range(np.uint64(start), np.uint64(min(start + _SUMMED_AT_ONCE, values.size))):
+                part = np.uint32(part + np.uint8(values[i]) * np.uint8(levels[i]))
+                total = np.uint32(total + np.uint8(values[i]) * np.uint8(levels[i] > least))
+                count = np.uint32(count + np.uint8(levels[i] > least))
+            products, bright, chosen_pixels = products + part, bright + total, chosen_pixels + count
+        return products / truth.total - lowest, np.float64(bright) / chosen_pixels - lowest
+    weighted = selected = counted = 0.0
     for i in range(values.size):
         height, level = values[i] - lowest, np.float64(levels[i])
         chosen = 1.0 if level > threshold else 0.0
         weighted += level * height
         selected += chosen * height
-        count += chosen
-    return weighted / truth.total, selected / count
+        counted += chosen
+    return weighted / truth.total, selected / counted
 
 
 def correlation(weighted_height: float, shape: Moments, truth: Lit, if_constant: float) -> float:

@@ -2,18 +2,17 @@
 
 import numpy as np
 
+from drivegaze.metrics.maps.compatible.formulas import count_levels
 from drivegaze.metrics.maps.compiled import kernel, subkernel
 
 _BORJI_THRESHOLDS = (np.arange(1, 10) / 10).astype(np.float32)
 _JUST_OVER_THRESHOLDS = np.nextafter(_BORJI_THRESHOLDS, np.float32(1))
-_LEVELS = 256
-_LANES = 8
 
 Scale = tuple[np.float32, np.float32, np.float32]  # the unit, then the lowest value and the span in units
 
 
 def ascending(values: np.ndarray) -> np.ndarray:
-    return _counting_sort(values) if values.dtype == np.uint8 else np.sort(values)
+    return spelt_out(count_levels(values)) if values.dtype == np.uint8 else np.sort(values)
 
 
 @kernel
@@ -95,23 +94,13 @@ def _count_below(ordered: np.ndarray, threshold: np.float32, scale: Scale, at_le
 
 
 @kernel
-def _counting_sort(values: np.ndarray) -> np.ndarray:
-    counts = np.zeros((_LANES, _LEVELS), np.int32)  # in lanes, so that equal neighbours need not queue
-    whole = values.size // _LANES * _LANES
-    for word in values[:whole].view(np.uint64):
-        level = word & np.uint64(255)
-        if word == level * np.uint64(0x0101010101010101):
-            counts[0, level] += _LANES
-        else:
-            for lane in range(_LANES):
-                counts[lane, word >> np.uint64(8 * lane) & np.uint64(255)] += 1
-    for level in values[whole:]:
-        counts[0, level] += 1
-    ordered, filled = np.empty_like(values), 0
-    for level in range(_LEVELS):
-        count = 0
-        for lane in range(_LANES):
-            count += counts[lane, level]
+def spelt_out(counts: np.ndarray) -> np.ndarray:
+    """Each 8-bit level, as many times as it is counted."""
+    pixels = 0
+    for count in counts:
+        pixels += count
+    ordered, filled = np.empty(pixels, np.uint8), 0
+    for level, count in enumerate(counts):
         ordered[filled : filled + count] = level
         filled += count
     return ordered

@@ -43,11 +43,14 @@ class GriddedTruth(TruthBatch):
             image = _as_saved(image, float(image.max()))
         if self.grid != self.shape:
             image = resize(image.reshape(self.shape), self.grid, recipe.truth_resize).ravel()
-        lowest, highest = float(image.min()), float(image.max())
+        blocks = _lit_blocks(image)
+        if not blocks.size:
+            return None
+        levels = cut(image, blocks)
+        lit = describe(levels, image.size)
+        lowest, highest = lit.lowest, lit.highest
         if lowest == highest:
             return None
-        blocks = _lit_blocks(image)
-        levels = cut(image, blocks)
         positives, baseline_log = np.empty(0, np.int64), math.nan
         if "auc_judd" in recipe.metrics:
             positives = (levels >= math.ceil(lowest + BRIGHT * (highest - lowest))).nonzero()[0]
@@ -56,7 +59,7 @@ class GriddedTruth(TruthBatch):
         undefined = ("nss",) * (highest <= recipe.nss.threshold * TOP_LEVEL) + ("ig",) * math.isnan(
             baseline_log
         )
-        return TrueFrame(blocks, describe(levels, lowest, image.size), positives, baseline_log, undefined)
+        return TrueFrame(blocks, lit, positives, baseline_log, undefined)
 
 
 @kernel
