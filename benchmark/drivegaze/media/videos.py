@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 VIDEO_SUFFIXES = frozenset({".mp4", ".avi", ".mkv", ".mov", ".webm", ".m4v"})
 # Only real containers: a playlist under a video's name could make FFmpeg open other files.
 _CONTAINERS = {"format_whitelist": "mov,mp4,avi,matroska,webm"}
+_WORTH_CACHING = 1 << 18  # bytes
 _FULL_RANGE = 2  # AVCOL_RANGE_JPEG
 _PLANAR = frozenset(
     f"yuv{range_}{layout}p" for range_ in ("", "j") for layout in (410, 411, 420, 422, 440, 444)
@@ -77,14 +78,18 @@ class VideoFrames(Frames):
 
     @cached_property
     def _measures(self) -> tuple[int, Fraction]:
-        """Cached, since counting reads the whole file."""
+        """Counting reads the whole file, so that of a large one is cached."""
 
-        def read(path: Path) -> tuple[int, Fraction]:
-            count, rate = path.read_text().split()
+        def parse(text: str) -> tuple[int, Fraction]:
+            count, rate = text.split()
             return int(count), Fraction(rate)
 
-        key = digest(stamp(self.entry.path), self.entry.place)
-        return cached(f"videos/{key}", lambda path: path.write_text(self._measure()), read)
+        if self.entry.size < _WORTH_CACHING:
+            return parse(self._measure())
+        name = f"videos/{digest(stamp(self.entry.path), self.entry.place)}"
+        return cached(
+            name, lambda path: path.write_text(self._measure()), lambda path: parse(path.read_text())
+        )
 
     def _measure(self) -> str:
         """Frames are counted from the packets, since headers are often wrong."""
