@@ -1,8 +1,14 @@
 """The plain NumPy and SciPy forms that drivegaze is timed against."""
 
+from concurrent.futures import ThreadPoolExecutor
+
+import av
 import numpy as np
+from imagecodecs import png_decode
 from PIL import Image
 from scipy.ndimage import gaussian_filter
+
+from drivegaze.cores import usable_cores
 
 E = 2.2204e-16
 
@@ -46,11 +52,32 @@ def dreyeve_gaze(dataset):
     return dict(zip(("kld", "cc", "sim"), np.mean(scores, axis=0), strict=True))
 
 
-def png_folders(predictions, truth):
-    scores = [
-        five_metrics(
-            np.asarray(Image.open(predictions / path.relative_to(truth))), np.asarray(Image.open(path))
-        )
-        for path in sorted(truth.rglob("*.png"))
-    ]
+def mean_scores(predictions, truths):
+    """The five metrics over pairs of maps. A prediction of another size is resized."""
+    scores = []
+    for prediction, truth in zip(predictions, truths, strict=False):
+        if prediction.shape != truth.shape:
+            prediction = np.asarray(Image.fromarray(prediction).resize(truth.shape[::-1], Image.BILINEAR))
+        scores.append(five_metrics(prediction, truth))
     return {key: np.mean([each[key] for each in scores]) for key in scores[0]}
+
+
+def files(paths):
+    return (np.load(path) if path.suffix == ".npy" else np.asarray(Image.open(path)) for path in paths)
+
+
+def video(path):
+    with av.open(str(path)) as container:
+        for frame in container.decode(video=0):
+            luma = frame.to_ndarray()[: frame.height].astype(np.float32)
+            yield np.round((luma.clip(16, 235) - 16) * (255 / 219)).astype(np.uint8)
+
+
+def decode_only(paths):
+    """Read and decode PNG files on every core, with the library that drivegaze uses."""
+    cores = usable_cores()
+    with ThreadPoolExecutor(cores) as threads:
+        shares = (paths[core::cores] for core in range(cores))
+        return sum(
+            threads.map(lambda share: sum(png_decode(each.read_bytes()).size for each in share), shares)
+        )

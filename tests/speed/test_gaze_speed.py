@@ -88,7 +88,7 @@ def plain_seconds(name, options, footage, unpacked, frames):
 
 @pytest.mark.parametrize("precision", ["float32", "bfloat16"])
 @pytest.mark.parametrize("case", CASES)
-def test_video_to_score(case, precision, benchmark, footage, unpacked):
+def test_video_to_score(case, precision, benchmark, figures, footage, unpacked):
     if precision == "bfloat16" and not cpu_has_bfloat16():
         pytest.skip("this CPU only emulates bfloat16")
     name, options, frames = CASES[case]
@@ -97,5 +97,5 @@ def test_video_to_score(case, precision, benchmark, footage, unpacked):
     drivegaze.evaluate(predictor, footage.subset(limit=2))
     result = benchmark.pedantic(drivegaze.evaluate, (predictor, footage.subset(limit=frames)))
     ours = benchmark.stats["mean"] / frames
-    benchmark.extra_info.update(plain_seconds_per_frame=plain, seconds_per_frame=ours, speed_up=plain / ours)
+    figures.speed_up(f"`{case}` in {precision}, a frame", ours, "a plain loop", plain)
     assert result.summary()["frames"] == frames

@@ -1,13 +1,12 @@
 """The papers' protocols, beside the default protocol and plain NumPy in the same run."""
 
-import time
-import timeit
 from functools import partial
 
 import numpy as np
 import pytest
 from metrics.maps.scenes import blobs, eight_bit
 from metrics.maps.test_protocols_plain import PLAIN
+from speed.commands import in_turns
 
 from drivegaze import score_map
 
@@ -23,31 +22,23 @@ def scene(shape, kind, noisy=False):
     return KINDS[kind](prediction), eight_bit(truth)
 
 
-def cost_ratio(benchmark, ours, other, calls):
-    """Our CPU time over the other's: the best of several turns each."""
-    turns = [
-        [timeit.timeit(each, timer=time.process_time, number=calls) / calls for each in (ours, other)]
-        for _ in range(9)
-    ]
-    our_time, other_time = np.min(turns, axis=0).tolist()
-    benchmark.pedantic(ours, rounds=20)
-    benchmark.extra_info.update(cpu_ms=our_time * 1e3, other_cpu_ms=other_time * 1e3)
-    return our_time / other_time
-
-
+@pytest.mark.targets
 @pytest.mark.parametrize("noisy", [False, True], ids=["clean", "noisy"])
 @pytest.mark.parametrize("kind", KINDS)
-def test_llada_costs_at_most_twice_the_default(benchmark, kind, noisy):
-    score = partial(score_map, *scene((256, 256), kind, noisy))
-    assert cost_ratio(benchmark, partial(score, protocol="llada"), score, calls=50) <= 2
+def test_llada_costs_at_most_twice_the_default(benchmark, figures, kind, noisy):
+    default = partial(score_map, *scene((256, 256), kind, noisy))
+    llada = partial(default, protocol="llada")
+    assert len(benchmark.pedantic(llada, rounds=20, warmup_rounds=1)) == 6
+    ours, theirs = in_turns([llada, default], turns=15, calls=50)
+    figures.cost(f"`llada` at 256x256, {kind}{', noisy' * noisy}", ours, "`default`", theirs, at_most=2)
 
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("protocol", PLAIN)
-def test_protocol_is_three_times_faster_than_plain_numpy(benchmark, protocol, kind):
+def test_protocol_is_three_times_faster_than_plain_numpy(benchmark, figures, protocol, kind):
     prediction, truth = scene((720, 1280), kind)
     baseline = blobs(np.random.default_rng(1), truth.shape, 0.2).astype(np.float32)
-    ours = partial(score_map, prediction, truth, baseline=baseline, protocol=protocol)
-    assert (
-        cost_ratio(benchmark, ours, partial(PLAIN[protocol], prediction, truth, baseline), calls=2) <= 1 / 3
-    )
+    score = partial(score_map, prediction, truth, baseline=baseline, protocol=protocol)
+    benchmark.pedantic(score, rounds=20, warmup_rounds=1)
+    ours, theirs = in_turns([score, partial(PLAIN[protocol], prediction, truth, baseline)], turns=9, calls=2)
+    figures.speed_up(f"`{protocol}` at 720p, {kind}", ours, "plain NumPy", theirs, at_least=3)

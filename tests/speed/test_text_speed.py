@@ -15,6 +15,7 @@ from metrics.text.peer import HAS_JAVA
 from drivegaze import score_texts
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="peak memory is read from /proc")
+needs_java = pytest.mark.skipif(not HAS_JAVA, reason="pycocoevalcap needs Java")
 
 
 class Run(NamedTuple):
@@ -52,33 +53,44 @@ def pairs(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def peer(pairs):
-    if not HAS_JAVA:
-        pytest.skip("pycocoevalcap needs Java")
     return run(pairs[10_000], "peer")
 
 
+@needs_java
 @pytest.mark.parametrize("protocol", ["coco", "default", "llada"])
 def test_10_000_pairs_take_an_eighth_of_the_peers_time_and_a_third_of_its_memory(
-    benchmark, pairs, peer, protocol
+    benchmark, figures, pairs, peer, protocol
 ):
     ours = fastest(benchmark, 3, pairs[10_000], protocol)
-    benchmark.extra_info.update(
-        peer_seconds=peer.seconds, peer_cpu_seconds=peer.cpu_seconds, peer_megabytes=peer.megabytes
-    )
+    work = f"`score_texts` under `{protocol}`, 10,000 pairs"
+    figures.speed_up(work, ours.seconds, "pycocoevalcap", peer.seconds, 8, ours.megabytes)
+    figures.cost(f"{work}, memory", ours.megabytes, "pycocoevalcap", peer.megabytes, 1 / 3, unit="MB")
     if protocol == "coco":
         assert {metric: ours.scores[metric] for metric in peer.scores} == pytest.approx(peer.scores, abs=1e-9)
-    assert ours.seconds <= peer.seconds / 8
-    assert ours.megabytes <= peer.megabytes / 3
 
 
 def test_100_pairs_take_under_a_second_and_a_half(benchmark, pairs):
     assert fastest(benchmark, 5, pairs[100], "default").seconds < 1.5
 
 
-def test_ten_times_the_pairs_cost_at_most_twelve_times_as_much(benchmark, pairs):
-    assert (
-        fastest(benchmark, 1, pairs[100_000], "default").seconds <= 12 * run(pairs[10_000], "default").seconds
-    )
+@pytest.mark.targets
+def test_ten_times_the_pairs(benchmark, figures, pairs):
+    large, small = fastest(benchmark, 1, pairs[100_000], "default"), run(pairs[10_000], "default")
+    figures.tenfold("`score_texts`, 100,000 pairs", large, "10,000", small, flat=False)
+
+
+@needs_java
+def test_long_texts(benchmark, figures, pairs, tmp_path):
+    """Each text joins ten of the usual ones."""
+    candidates, references = driving_pairs(3000, seed=1)
+    starts, path = range(0, len(candidates), 10), tmp_path / "long.json"
+    long_candidates = [" ".join(candidates[start : start + 10]) for start in starts]
+    long_references = [[" ".join(text for [text] in references[start : start + 10])] for start in starts]
+    path.write_text(json.dumps([long_candidates, long_references]), encoding="utf-8")
+    ours, peer = fastest(benchmark, 2, path, "coco"), run(path, "peer")
+    work = "`score_texts`, 300 pairs of 500 words"
+    figures.speed_up(work, ours.seconds, "pycocoevalcap", peer.seconds, megabytes=ours.megabytes)
+    assert {metric: ours.scores[metric] for metric in peer.scores} == pytest.approx(peer.scores, abs=1e-9)
 
 
 def test_indexing_the_paraphrases_takes_under_twenty_seconds(benchmark, pairs, tmp_path):
