@@ -21,12 +21,12 @@ _SHIFT_BITS = 5
 
 
 class Span(NamedTuple):
-    """The keys from `floor` up, in `count` equal coarse bins."""
+    """The keys from `floor` up, in equal coarse bins."""
 
     floor: int
     dropped: int  # low bits that bins ignore, so that a key's height above the floor fits 32 bits
     shift: int  # from a height to its coarse bin
-    count: int
+    coarse_bins: int
 
 
 class Grid(NamedTuple):
@@ -51,13 +51,13 @@ def least_of(keys: np.ndarray) -> int:
     least = keys.dtype.type(np.iinfo(keys.dtype).max)
     for i in range(keys.size):
         least = min(least, keys[i])
-    return np.int64(least)
+    return np.int64(least)  # type: ignore[return-value]
 
 
 @subkernel
 def sampled(keys: np.ndarray, weights: np.ndarray, span: Span) -> np.ndarray:
     """Roughly, each coarse bin's share of the keys, or of their weights unless there are none."""
-    shares, step = np.zeros(span.count), keys.size // SAMPLES | 1
+    shares, step = np.zeros(span.coarse_bins), keys.size // SAMPLES | 1
     share = step / keys.size
     for i in range(keys.size // step):
         key = keys[np.uint64(i * step)]
@@ -70,8 +70,8 @@ def sampled(keys: np.ndarray, weights: np.ndarray, span: Span) -> np.ndarray:
 @subkernel
 def make_grid(span: Span, shares: np.ndarray, bins_per_share: float) -> Grid:
     """The shares come from samples. A misleading one costs time, never accuracy."""
-    cuts, bins = np.empty(span.count, np.uint32), 0
-    for c in range(span.count):
+    cuts, bins = np.empty(span.coarse_bins, np.uint32), 0
+    for c in range(span.coarse_bins):
         shift = span.shift
         while shift and 3 << (span.shift - shift) < 2 * shares[c] * bins_per_share:
             shift -= 1
@@ -163,7 +163,7 @@ def insert_in_order(keys: np.ndarray, companions: np.ndarray, gap: int) -> None:
     """Insertion sort of the keys that are `gap` apart."""
     step = np.uint64(gap)
     for i in range(step, np.uint64(keys.size)):
-        key, companion, j = keys[i], companions[i], i
+        key, companion, j = keys[i], companions[i], np.uint64(i)
         while j >= step and keys[j - step] > key:
             keys[j], companions[j] = keys[j - step], companions[j - step]
             j -= step

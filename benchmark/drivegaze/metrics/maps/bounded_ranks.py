@@ -84,7 +84,7 @@ def _grid(
     span = span_of(queries, probes, highest, np.int64(1024))
     shares, pixels = sampled(queries, mass, span), sampled(keys, mass[:0], span)
     weights, total = sampled(keys, baseline, span) if baseline.size else pixels, 0.0
-    for c in range(span.count):
+    for c in range(span.coarse_bins):
         shares[c] = np.sqrt((shares[c] + 0.01 / SAMPLES) * (max(pixels[c], weights[c]) + 0.5 / SAMPLES))
         total += shares[c]
     bins = min(max(_SPARE_BINS * total**2 / (2 * TOLERANCE), _FEWEST_BINS), keys.size)

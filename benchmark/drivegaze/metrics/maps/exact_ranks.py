@@ -59,7 +59,8 @@ def rank_exactly(
     above, at_least = 0.0, 0
     for slot in range(outranked.size - 1, -1, -1):
         above += counts[np.uint64(slot)] * outranked[np.uint64(slot)]
-        counts[np.uint64(slot)] = at_least = at_least + counts[np.uint64(slot)]
+        at_least += int(counts[np.uint64(slot)])
+        counts[np.uint64(slot)] = at_least
     standings, slots = np.empty((probes.size, 2)), np.empty(probes.size, np.uint32)
     _find_slots(probes, grid, ordered, starts, slots)
     for i, slot in enumerate(slots):

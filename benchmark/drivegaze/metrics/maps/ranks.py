@@ -20,7 +20,7 @@ def rank(
     bounded: bool | None,
 ) -> tuple[float, float, np.ndarray]:
     """As `rank_exactly`. Much of a map often lies at its lowest value, so that plateau is only counted."""
-    plateau, plateau_weight, plateau_mass = 0, 0.0, 0.0
+    plateau, plateau_weight, plateau_mass = np.int64(0), 0.0, 0.0
     raised = probes
     if min(least_of(queries), least_of(probes)) == lowest:
         plateau, plateau_weight = _count_equal(keys, baseline, lowest)
@@ -42,7 +42,7 @@ def rank(
 
 
 @vector_subkernel
-def _count_equal(keys: np.ndarray, weights: np.ndarray, key: int) -> tuple[int, float]:
+def _count_equal(keys: np.ndarray, weights: np.ndarray, key: int) -> tuple[np.int64, float]:
     count, weight, wanted = np.int32(0), 0.0, keys.dtype.type(key)
     for i in range(keys.size):
         count = np.int32(count + (keys[i] == wanted))

@@ -89,7 +89,8 @@ def mean_heights(values: np.ndarray, truth: Lit, lowest: float, threshold: float
     """The prediction's mean height above `lowest`: weighted by the truth, and where that passes a level."""
     levels = truth.levels
     if values.itemsize == levels.itemsize == 1:  # whole numbers, in narrower lanes
-        products, bright, chosen_pixels, least = 0, 0, 0, np.uint8(threshold)
+        products = bright = chosen_pixels = np.uint64(0)
+        least = np.uint8(threshold)
         for start in range(0, values.size, _SUMMED_AT_ONCE):
             part = total = count = np.uint32(0)
             for i in range(np.uint64(start), np.uint64(min(start + _SUMMED_AT_ONCE, values.size))):
