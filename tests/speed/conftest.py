@@ -83,11 +83,12 @@ def pytest_benchmark_update_json(output_json):
 @pytest.fixture
 def pysaliency(tmp_path):
     """Gives pysaliency's seconds per frame and its scores. See pysaliency_process.py."""
-    python = os.environ.get("DRIVEGAZE_PYSALIENCY")
-    if not python:
-        pytest.skip("needs pysaliency: set DRIVEGAZE_PYSALIENCY to the python of an environment that has it")
 
     def measure(way, **case):
+        if not (python := os.environ.get("DRIVEGAZE_PYSALIENCY")):
+            pytest.skip(
+                "needs pysaliency: set DRIVEGAZE_PYSALIENCY to the python of an environment that has it"
+            )
         np.savez(tmp_path / "case.npz", **case)
         command = [python, Path(__file__).with_name("pysaliency_process.py"), way, tmp_path / "case.npz"]
         measured = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)

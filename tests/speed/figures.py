@@ -50,7 +50,7 @@ class Figure(NamedTuple):
             "drivegaze": amount(self.ours, self.unit),
             "peak memory": amount(self.megabytes, "MB") if self.megabytes else "",
             "beside": f"{self.beside}: {amount(self.theirs, self.unit)}",
-            "ratio": f"{self.ratio:.3g}x {'faster' if self.is_speed_up else 'as much'}",
+            "ratio": f"{self.ratio:.3g}x as {'fast' if self.is_speed_up else 'much'}",
             "target": target,
             "": verdict,
         }

@@ -37,7 +37,7 @@ def test_all_of_dreyeve_gaze(benchmark, figures, annotations, plain_gaze, tmp_pa
     name = f"{tmp_path}/moving.py:predict" if model == "moving" else model
     command = "run", name, "--dataset", "dreyeve-gaze", "--annotations", annotations, "--json"
     timed(*command, "--limit", 9)
-    run = best(benchmark, 2, *command)
+    run = best(benchmark, 2 if model == "center" else 1, *command)
     work = f"`run` on all of `dreyeve-gaze`, {'a prior' if model == 'center' else 'a new map every frame'}"
     figures.speed_up(work, run.seconds, "a plain loop", plain_gaze, target, run.megabytes)
     assert run.megabytes < 1000

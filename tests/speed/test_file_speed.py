@@ -46,6 +46,18 @@ def test_720p_png_files(benchmark, figures, pysaliency, png_pairs, frames, kind)
     )
     is_full = frames == 10_000  # in shorter runs, starting up is much of the time
 
+    expected, seconds = stopwatch(plain.mean_scores, plain.files(maps), plain.files(truths))
+    assert run.overall(expected) == pytest.approx(expected, abs=1e-9)
+    figures.speed_up(
+        work, run.seconds, "a plain loop", seconds * scale, 6 if is_full else None, run.megabytes
+    )
+
+    repeats = min(scale, 100)
+    _, seconds = stopwatch(plain.decode_only, (maps + truths) * int(repeats))
+    figures.cost(work, run.seconds, "only decoding", seconds * scale / repeats, 1.3 if is_full else None)
+    if is_full and kind == "clean":
+        figures.tenfold(work, run, "1,000", timed(*score(png_pairs(1000, kind)[0])))
+
     random = np.random.default_rng(0)
     fixations = [fixations_from(random, truth, 24).astype(int) for truth in plain.files(truths)]
     case = {"predictions": list(map(str, maps)), "truths": list(map(str, truths)), "fixations": fixations}
@@ -53,15 +65,7 @@ def test_720p_png_files(benchmark, figures, pysaliency, png_pairs, frames, kind)
         seconds, expected = pysaliency(way, **case)
         shared = {key: expected[key] for key in ("kld", "cc", "sim")}
         assert run.overall(shared) == pytest.approx(shared, abs=1e-9)
-        figures.speed_up(work, run.seconds, name, seconds * frames, 20 if is_full else None, run.megabytes)
-
-    expected, seconds = stopwatch(plain.mean_scores, plain.files(maps), plain.files(truths))
-    assert run.overall(expected) == pytest.approx(expected, abs=1e-9)
-    figures.speed_up(work, run.seconds, "a plain loop", seconds * scale, 6 if is_full else None)
-
-    repeats = min(scale, 100)
-    _, seconds = stopwatch(plain.decode_only, (maps + truths) * int(repeats))
-    figures.cost(work, run.seconds, "only decoding", seconds * scale / repeats, 1.3 if is_full else None)
+        figures.speed_up(work, run.seconds, name, seconds * frames, 20 if is_full else None)
 
 
 @pytest.mark.targets
@@ -81,14 +85,6 @@ def test_small_float_predictions_against_1080p_truth(benchmark, figures, tmp_pat
     work = f"`score`, {videos * LENGTH:,} float maps of 64x64 against 1080p {truth}"
     figures.speed_up(
         work, run.seconds, "a plain loop", seconds * videos * LENGTH / DISTINCT, 6, run.megabytes
-    )
-
-
-@pytest.mark.targets
-def test_ten_times_the_frames(benchmark, figures, png_pairs):
-    small, large = (png_pairs(frames, "clean")[0] for frames in (1000, 10_000))
-    figures.tenfold(
-        "`score`, 10,000 PNG pairs", best(benchmark, 1, *score(large)), "1,000", timed(*score(small))
     )
 
 
