@@ -63,8 +63,8 @@ def rank_exactly(
         counts[np.uint64(slot)] = at_least
     standings, slots = np.empty((probes.size, 2)), np.empty(probes.size, np.uint32)
     _find_slots(probes, grid, ordered, starts, slots)
-    for i, slot in enumerate(slots):
-        standings[i, BELOW], standings[i, TIED] = keys.size - counts[slot], counts[slot] - counts[slot + 1]
+    for i, own in enumerate(slots):
+        standings[i, BELOW], standings[i, TIED] = keys.size - counts[own], counts[own] - counts[own + 1]
     return above, baseline_above, standings
 
 
