@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from fractions import Fraction
 from functools import cached_property, partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -24,6 +23,7 @@ if TYPE_CHECKING:
 VIDEO_SUFFIXES = frozenset({".mp4", ".avi", ".mkv", ".mov", ".webm", ".m4v"})
 # Only real containers: a playlist under a video's name could make FFmpeg open other files.
 _CONTAINERS = {"format_whitelist": "mov,mp4,avi,matroska,webm"}
+_WORTH_CACHING = 1 << 18  # bytes
 _FULL_RANGE = 2  # AVCOL_RANGE_JPEG
 _PLANAR = frozenset(
     f"yuv{range_}{layout}p" for range_ in ("", "j") for layout in (410, 411, 420, 422, 440, 444)
@@ -36,17 +36,18 @@ def grey_map(frame: "VideoFrame") -> np.ndarray:
         deep = frame.format.components[0].bits > 8
         return np.ascontiguousarray(to_grey(frame.to_ndarray(format="rgb48le" if deep else "rgb24")))
     luma, *chroma = (
-        np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)[: plane.height, : plane.width]
+        np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)[: plane.height]
         for plane in frame.planes
     )
-    if any(
-        max(int(plane.max()) - 128, 128 - int(plane.min())) > 3 * GREY_TOLERANCE * 255 for plane in chroma
-    ):
-        raise InputError(NOT_GREY)
+    for padded in chroma:
+        plane = padded[:, : frame.planes[1].width]
+        if max(int(plane.max()) - 128, 128 - int(plane.min())) > 3 * GREY_TOLERANCE * 255:
+            raise InputError(NOT_GREY)
     if frame.color_range == _FULL_RANGE or "j" in frame.format.name:
-        return luma.copy()
-    levels = np.subtract(luma.clip(16, 235), 16, dtype=np.uint16)
-    return ((levels * 255 + 109) // 219).astype(np.uint8)
+        return luma[:, : frame.width].copy()
+    from drivegaze.media.levels import to_full_range
+
+    return to_full_range(luma, frame.width)
 
 
 def rgb_picture(frame: "VideoFrame") -> np.ndarray:
@@ -76,14 +77,18 @@ class VideoFrames(Frames):
 
     @cached_property
     def _measures(self) -> tuple[int, Fraction]:
-        """Cached, since counting reads the whole file."""
+        """Counting reads the whole file, so that of a large one is cached."""
 
-        def read(path: Path) -> tuple[int, Fraction]:
-            count, rate = path.read_text().split()
+        def parse(text: str) -> tuple[int, Fraction]:
+            count, rate = text.split()
             return int(count), Fraction(rate)
 
-        key = digest(stamp(self.entry.path), self.entry.place)
-        return cached(f"videos/{key}", lambda path: path.write_text(self._measure()), read)
+        if self.entry.size < _WORTH_CACHING:
+            return parse(self._measure())
+        name = f"videos/{digest(stamp(self.entry.path), self.entry.place)}"
+        return cached(
+            name, lambda path: path.write_text(self._measure()), lambda path: parse(path.read_text())
+        )
 
     def _measure(self) -> str:
         """Frames are counted from the packets, since headers are often wrong."""
