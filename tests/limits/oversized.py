@@ -150,6 +150,12 @@ def member_in_bzip2():
     return "score pred.zip --truth truth"
 
 
+@case("not compressed with Deflate")
+def map_in_bzip2():
+    zipped("pred/a/0.npz", {"arr_0.npy": npy_header(8, 8)}, zipfile.ZIP_BZIP2)
+    return MAPS
+
+
 @case("over 4 TiB")
 def archive_that_unpacks_too_far():
     with zipfile.ZipFile("pred.zip", "w") as archive:

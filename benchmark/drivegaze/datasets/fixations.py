@@ -5,8 +5,8 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from drivegaze.compiled import inner_subkernel, kernel
 from drivegaze.datasets.truth import Piece, Truth, TruthSource
-from drivegaze.metrics.maps.compiled import inner_subkernel, kernel
 
 _PIXELS_PER_PIECE = 1 << 20
 

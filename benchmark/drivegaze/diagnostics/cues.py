@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from drivegaze.metrics.maps.compiled import inner_subkernel, subkernel, vector_subkernel
+from drivegaze.compiled import inner_subkernel, subkernel, vector_subkernel
 
 _DEEP_VALLEY = 0.8  # of the lower hill's height. Hills with a higher pass between them are one cue.
 _RIPPLE = 0.005  # of the highest hill. Nor is a hill a cue if it rises less than this above its pass.

@@ -21,6 +21,8 @@ from drivegaze.limits import (
     MOST_SHRINKAGE,
 )
 
+# zipfile puts no bound on what the others unpack at once.
+BOUNDED_PACKINGS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _UNCOMPRESSED = (".npy", ".mat", ".bmp", ".pgm", ".tif", ".tiff", ".avi")
 _UNREADABLE = (OSError, zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, ValueError)
 
@@ -120,8 +122,8 @@ def _check_member(member: zipfile.ZipInfo, parts: tuple[str, ...], place: str) -
     inflates = member.file_size > max(LARGE_MEMBER_BYTES, MOST_SHRINKAGE * member.compress_size)
     if len(parts) > MOST_DEPTH + 1 or len(member.filename) > MOST_NAME_CHARACTERS:
         cause = f"is over the limit of {MOST_DEPTH} folders deep or {MOST_NAME_CHARACTERS:,} characters"
-    elif member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        cause = "is not compressed with Deflate"  # zipfile puts no bound on what the others unpack at once
+    elif member.compress_type not in BOUNDED_PACKINGS:
+        cause = "is not compressed with Deflate"
     elif inflates and not parts[-1].lower().endswith(_UNCOMPRESSED):
         cause = f"unpacks to over {MOST_SHRINKAGE} times its size, which is the limit"
     else:

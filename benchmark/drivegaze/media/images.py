@@ -11,6 +11,7 @@ from numpy.lib import format as npy
 
 from drivegaze.errors import InputError
 from drivegaze.media.arrays import MOST_PIXELS, as_map, check_size
+from drivegaze.media.entries import BOUNDED_PACKINGS
 
 IMAGE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".pgm", ".webp"})
 MAP_SUFFIXES = IMAGE_SUFFIXES | {".npy", ".npz", ".mat"}
@@ -42,6 +43,10 @@ def decode_map(data: bytes, suffix: str) -> np.ndarray:
             with zipfile.ZipFile(io.BytesIO(data)) as archive:
                 if len(names := archive.namelist()) != 1:
                     raise InputError(f"The file holds {len(names)} arrays. Save one map in it.")
+                if archive.getinfo(names[0]).compress_type not in BOUNDED_PACKINGS:
+                    raise InputError(
+                        "The file is not compressed with Deflate. Save it with numpy.savez_compressed."
+                    )
                 return _read_array(archive.open(names[0]))
         if suffix == ".npy":
             return _read_array(io.BytesIO(data))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from drivegaze.metrics.maps.compiled import kernel
+from drivegaze.compiled import kernel
 
 
 @kernel

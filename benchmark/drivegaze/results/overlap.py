@@ -37,7 +37,7 @@ def overlaps(record: Record) -> list[str]:
         elif {trained, tested} == {"dreyeve", "maad"}:
             runs = _MAAD_RUNS if trained == "maad" else _DREYEVE_RUNS.get(split, set(range(1, 75)))
             scored = {
-                int(number[0]) for video, _, _ in record.cells if (number := re.search(r"[0-9]+", video))
+                int(number[0]) for video in record.cells.videos if (number := re.search(r"[0-9]+", video))
             }
             if shared := sorted(runs & scored):
                 found.append(f"{entry} shares the footage of DR(eye)VE runs {', '.join(map(str, shared))}")

@@ -11,6 +11,7 @@ from drivegaze.cards import ModelCard, Name, Strict, explain
 from drivegaze.digests import digest
 from drivegaze.errors import InputError
 from drivegaze.metrics.catalog import find_metric
+from drivegaze.results.cells import Cells
 
 FORMAT = 1
 MOST_RECORD_BYTES = 1 << 30
@@ -111,15 +112,17 @@ class Record(Strict):
     checksum: str
     columns: tuple[str, ...]
     labels: tuple[dict[str, tuple[str, ...]], ...]
-    cells: list[tuple[str, NonNegativeInt, list[float]]] = Field(min_length=1)
+    cells: Cells
 
     @model_validator(mode="after")
     def _parts_agree(self) -> Self:
         if self.columns[:1] != (FRAMES,):
             raise ValueError(f"the first column is not '{FRAMES}'")
-        if any(
-            len(sums) != len(self.columns) or sums[0] < 1 or label >= len(self.labels)
-            for _, label, sums in self.cells
+        sums = self.cells.sums
+        if (
+            sums.shape[1] != len(self.columns)
+            or sums[:, 0].min() < 1
+            or max(self.cells.labels) >= len(self.labels)
         ):
             raise ValueError("a cell does not fit the columns or the labels")
         for key in self.metrics:
@@ -133,9 +136,8 @@ class Record(Strict):
         return self
 
     def numbers_digest(self) -> str:
-        return digest(self.signature, json.dumps([self.columns, self.labels, self.cells], sort_keys=True))[
-            :16
-        ]
+        numbers = json.dumps([self.columns, self.labels, list(self.cells)], sort_keys=True)
+        return digest(self.signature, numbers)[:16]
 
     def to_json(self) -> str:
         """With a line per field and per cell, so that differences read well."""

@@ -169,13 +169,10 @@ def _load(paths: Iterable[Path]) -> list[Result]:
 
 def same_numbers(old: Record, new: Record) -> bool:
     """Equal but for the last digits, which vary with the processor."""
-    if (old.columns, old.labels, [cell[:2] for cell in old.cells]) != (
-        new.columns,
-        new.labels,
-        [cell[:2] for cell in new.cells],
-    ):
+    layouts = [(each.columns, each.labels, each.cells.videos, each.cells.labels) for each in (old, new)]
+    if layouts[0] != layouts[1]:
         return False
-    before, after = (np.array([sums for _, _, sums in record.cells]) for record in (old, new))
+    before, after = old.cells.sums, new.cells.sums
     return bool((np.abs(before - after) <= 1e-7 * before[:, :1] + 1e-9 * np.abs(before)).all())
 
 

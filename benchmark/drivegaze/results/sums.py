@@ -1,7 +1,6 @@
 """From a record's cells to estimates, for any selection of strata."""
 
 from collections.abc import Mapping, Sequence
-from itertools import chain
 
 import numpy as np
 
@@ -19,12 +18,11 @@ class Sums:
     """
 
     def __init__(self, record: Record) -> None:
-        videos, labels, sums = zip(*record.cells, strict=True)
+        videos, labels = record.cells.videos, record.cells.labels
         self.record, self.videos = record, sorted(set(videos))
         places = {name: place for place, name in enumerate(self.videos)}
         self.video_of, self.label_of = np.array([places[name] for name in videos]), np.array(labels)
-        flat = np.fromiter(chain.from_iterable(sums), float, len(sums) * len(record.columns))
-        self.columns = dict(zip(record.columns, flat.reshape(len(sums), -1).T, strict=True))
+        self.columns = dict(zip(record.columns, record.cells.sums.T, strict=True))
         few = {axis: strata for axis, strata in record.axes.items() if len(strata) <= _MOST_IN_BATCH}
         usual = [(), *(((axis, stratum),) for axis, strata in few.items() for stratum in strata)]
         self._batches = dict.fromkeys(usual, _Batch(self, usual))

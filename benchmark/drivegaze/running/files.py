@@ -140,15 +140,17 @@ class PredictionFiles:
         given, scored = set(frames), set(self.dataset.numbers(video).tolist())
         if given == scored:
             return
-        known = set(self.dataset.known_frames(video))
-        if extra := sorted(given - known):
+        known = self.dataset.known_frames(video)
+        among = known if isinstance(known, range) else set(known)  # a range may hold millions
+        if extra := sorted(frame for frame in given if frame not in among):
             self.faults.append(
                 f"{self.path} has extra {kind}, for frames that video {video} lacks: "
                 f"{frame_ranges(extra)}. Remove them."
             )
         if extra or not given >= scored:
             for offset in (-1, 1):
-                if scored <= {frame + offset for frame in given} <= known:
+                moved = {frame + offset for frame in given}
+                if scored <= moved and all(frame in among for frame in moved):
                     self.faults.append(
                         f"{self.path}: the numbering looks shifted by one. If number n is for frame "
                         f"n{self.shift + offset:+d}, declare it with --shift {self.shift + offset}."

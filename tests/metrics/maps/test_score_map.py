@@ -8,9 +8,9 @@ from metrics.maps import oracle
 from metrics.maps.scenes import blobs, eight_bit, fixations_from
 
 from drivegaze import score_map
+from drivegaze.compiled import log
 from drivegaze.media.arrays import as_map
 from drivegaze.metrics.catalog import MAP_KEYS
-from drivegaze.metrics.maps.compiled import log
 from drivegaze.metrics.maps.scorer import MapScorer
 from drivegaze.metrics.protocols import find_protocol
 

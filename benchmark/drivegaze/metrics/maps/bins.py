@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drivegaze.metrics.maps.compiled import inner_subkernel, subkernel
+from drivegaze.compiled import inner_subkernel, subkernel
 
 BELOW, TIED = range(2)  # the columns of a table of *standings*: the pixels below a key, and those equal to it
 SAMPLES = 4096

@@ -7,6 +7,7 @@ to less than TOLERANCE. Bins that hold a probe are always refined.
 
 import numpy as np
 
+from drivegaze.compiled import subkernel, take, vector_subkernel
 from drivegaze.metrics.maps.bins import (
     BELOW,
     SAMPLES,
@@ -18,7 +19,6 @@ from drivegaze.metrics.maps.bins import (
     span_of,
     stretches_to_rank,
 )
-from drivegaze.metrics.maps.compiled import subkernel, take, vector_subkernel
 from drivegaze.metrics.maps.exact_ranks import merge_equal, rank_exactly
 
 TOLERANCE = 9e-6

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from drivegaze.compiled import read_only
 from drivegaze.metrics.catalog import MAP_METRICS, Keys
-from drivegaze.metrics.maps.compiled import read_only
 from drivegaze.metrics.maps.eight_bit import score_eight_bit
 from drivegaze.metrics.maps.fixed import FixedMap, score_fixed, tabulate
 from drivegaze.metrics.maps.floats import score_changing

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from drivegaze.compiled import kernel, subkernel, vector_subkernel
 from drivegaze.metrics.maps.bins import BELOW, TIED
-from drivegaze.metrics.maps.compiled import kernel, subkernel, vector_subkernel
 from drivegaze.metrics.maps.formulas import (
     AUC_DENSITY,
     SAUC_DENSITY,

@@ -5,6 +5,7 @@ A pixel's *slot* is twice the number of queries below it, plus one if it ties wi
 
 import numpy as np
 
+from drivegaze.compiled import inner_subkernel, subkernel, vector_subkernel
 from drivegaze.metrics.maps.bins import (
     BELOW,
     LONGEST_STRETCH,
@@ -19,7 +20,6 @@ from drivegaze.metrics.maps.bins import (
     span_of,
     stretches_to_rank,
 )
-from drivegaze.metrics.maps.compiled import inner_subkernel, subkernel, vector_subkernel
 
 _BINS_PER_QUERY, _FEWEST_BINS, _MOST_BINS = 2, 2048, 1 << 20
 _WINDOW = 2  # the queries that a pixel is compared with before it searches

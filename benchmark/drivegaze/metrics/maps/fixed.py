@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from drivegaze.compiled import EPSILON, kernel, subkernel, take
 from drivegaze.metrics.maps.bins import BELOW, TIED
-from drivegaze.metrics.maps.compiled import EPSILON, kernel, subkernel, take
 from drivegaze.metrics.maps.formulas import AUC_DENSITY, SAUC_DENSITY, Moments, moments, score_density
 from drivegaze.metrics.maps.points import count_below_levels, score_points
 from drivegaze.metrics.maps.truth import Chance, Fixated, Support

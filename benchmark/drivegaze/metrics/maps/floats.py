@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from drivegaze.compiled import kernel, subkernel, take, unguarded
 from drivegaze.metrics.catalog import Keys
 from drivegaze.metrics.maps.bins import BELOW
-from drivegaze.metrics.maps.compiled import kernel, subkernel, take, unguarded
 from drivegaze.metrics.maps.formulas import (
     AUC_DENSITY,
     SAUC_DENSITY,

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from drivegaze.compiled import kernel, subkernel, take
 from drivegaze.metrics.maps.bins import BELOW, TIED, sort_together
-from drivegaze.metrics.maps.compiled import kernel, subkernel, take
 from drivegaze.metrics.maps.formulas import (
     AUC,
     AUC_BORJI,

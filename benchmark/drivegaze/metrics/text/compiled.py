@@ -9,7 +9,7 @@ from typing import Any
 
 import numba
 
-from drivegaze.metrics.kernel_cache import quick_to_load
+from drivegaze.kernel_cache import quick_to_load
 
 _compile = partial(numba.njit, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)
 

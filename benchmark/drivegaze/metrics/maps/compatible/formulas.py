@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from drivegaze.compiled import kernel, log, subkernel, vector_kernel, vector_subkernel
 from drivegaze.metrics.maps.compatible.recipes import FLOAT32_EPSILON, Kld, Nss
-from drivegaze.metrics.maps.compiled import kernel, log, subkernel, vector_kernel, vector_subkernel
 from drivegaze.metrics.maps.formulas import Moments, counted_moments
 
 TOP_LEVEL = 255

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from drivegaze.compiled import kernel, subkernel
 from drivegaze.metrics.maps.compatible.formulas import count_levels
-from drivegaze.metrics.maps.compiled import kernel, subkernel
 
 _BORJI_THRESHOLDS = (np.arange(1, 10) / 10).astype(np.float32)
 _JUST_OVER_THRESHOLDS = np.nextafter(_BORJI_THRESHOLDS, np.float32(1))

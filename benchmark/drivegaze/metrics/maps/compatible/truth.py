@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from drivegaze.compiled import keep_scratch_memory, kernel
 from drivegaze.metrics.maps.compatible.formulas import TOP_LEVEL, Lit, describe, mean_log
 from drivegaze.metrics.maps.compatible.prediction import Predicted
 from drivegaze.metrics.maps.compatible.recipes import BRIGHT, Recipe
-from drivegaze.metrics.maps.compiled import keep_scratch_memory, kernel
 from drivegaze.metrics.maps.inputs import Shape
 from drivegaze.metrics.maps.resize import resize
 from drivegaze.metrics.maps.truth import TruthBatch, chance_at

@@ -1,4 +1,4 @@
-"""How the map kernels are compiled, and a logarithm that the compiler can vectorise."""
+"""How the numeric kernels are compiled, and a logarithm that the compiler can vectorise."""
 
 import math
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from numba import njit, types
 from numba.core.imputils import impl_ret_borrowed
 from numba.extending import intrinsic
 
-from drivegaze.metrics.kernel_cache import quick_to_load
+from drivegaze.kernel_cache import quick_to_load
 
 EPSILON = 2.2204e-16
 
