@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from gaze.footage import flags
 from language.tiny import FAMILIES, SMOLVLM
 
 
@@ -12,7 +13,9 @@ def texts(folder):
 
 @pytest.fixture(scope="module")
 def captions(shared):
-    return shared / "data" / "bdda-captions" / "Test Set"
+    """The options that name 14 real frames, which have references and no maps."""
+    folder = shared / "data" / "bdda-captions" / "Test Set"
+    return "--truth", folder / "test_llava.json", "-D", f"frames={folder / 'test'}", "-D", "only=frames"
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -35,11 +38,19 @@ def test_batched_and_single_answers_agree(family, model, name, tiny, cli, tmp_pa
     assert (result["model"], result["frames"]) == (f"{name}-on-tiny-{family}", 3)
 
 
+@pytest.mark.parametrize("gaze", ["center", "cdnn"])
+def test_a_pair_describes_frames_that_have_no_true_maps(gaze, captions, tiny, cli):
+    options = {"backbone": tiny("qwen"), "max_tokens": 2}
+    options |= {"weights": "seeded", "gaze.size": [24, 40]} if gaze == "cdnn" else {}
+    [result] = cli(f"run {gaze}+qwen-vl --json", *captions, *flags(options)).json
+    assert (result["frames"], "kld" in result["overall"]) == (14, False)
+
+
 def test_smolvlm_describes_real_frames_alike_in_a_batch_and_alone(captions, cli, tmp_path):
     for size in (1, 2):
         [result] = cli(
-            f"run qwen-vl -d folder --limit 2 --save {size} --device cpu --json --root",
-            captions,
+            f"run qwen-vl --limit 2 --save {size} --device cpu --json",
+            *captions,
             *("--option", f"backbone={SMOLVLM}", "--option", f"batch_size={size}"),
             *("--option", "max_tokens=16", "--option", "prompt=Describe this picture."),
         ).json

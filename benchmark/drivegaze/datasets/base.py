@@ -3,6 +3,7 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import closing
 from functools import cached_property
 from typing import Any, Self
 
@@ -137,7 +138,10 @@ class Dataset(ABC):
         return self.frames["frame"].to_numpy()
 
     def map_shape(self, video: str) -> tuple[int, int]:
-        """The (height, width) of a video's first true map."""
+        """The (height, width) of a video's first true map or, with no maps, its first picture."""
+        if "map" not in self.gives and "video" in self.inputs:
+            with closing(self.pictures(video)) as pictures:
+                return pictures.fetch(int(self.numbers(video)[0]))().shape[:2]
         source = self.truth(video)
         try:
             return source.pieces(self.numbers(video)[:1])[0].load().maps.shape[1:]
