@@ -33,10 +33,12 @@ def score_changing(
     wanted: Keys,
 ) -> None:
     """Score a map per row against the batch's frames from `first` on. `keys` are the maps' bits."""
-    with_areas = not _DENSITY_AREAS.isdisjoint(wanted)
+    with_areas, with_levels = not _DENSITY_AREAS.isdisjoint(wanted), "auc_borji" in wanted
     # None, not False: Numba then compiles the bounded ranking only where it is used.
     bounded = True if maps.shape[1] > MOST_EXACT_PIXELS else None
-    _score(out, maps, keys, lowest, highest, first, support, fixated, chance, with_areas, bounded)
+    _score(
+        out, maps, keys, lowest, highest, first, support, fixated, chance, with_areas, with_levels, bounded
+    )
 
 
 @kernel
@@ -51,6 +53,7 @@ def _score(
     fixated: Fixated,
     chance: Chance,
     with_areas: bool,
+    with_levels: bool,
     bounded: bool | None,
 ) -> None:
     for i in range(len(maps)):
@@ -64,7 +67,7 @@ def _score(
         score_density(row, mass, queries.view(values.dtype), None, shape, *terms)
 
         points = fixated.pixels[fixated.bounds[frame] : fixated.bounds[frame + 1]]
-        probes, ranked = _probes(values, keys, points, shape), mass.size * with_areas
+        probes, ranked = _probes(values, keys, points, shape, with_levels), mass.size * with_areas
         if not probes.size + ranked:
             continue
         above, baseline_above, standings = rank(
@@ -86,9 +89,11 @@ def _moments(values: np.ndarray, keys: np.ndarray, lowest: int, highest: int) ->
 
 
 @subkernel
-def _probes(values: np.ndarray, keys: np.ndarray, pixels: np.ndarray, shape: Moments) -> np.ndarray:
+def _probes(
+    values: np.ndarray, keys: np.ndarray, pixels: np.ndarray, shape: Moments, with_levels: bool
+) -> np.ndarray:
     """The keys at `pixels`, then the smallest key of each Borji level that the map reaches."""
-    levels = borji_level(shape.highest, shape) if pixels.size else 0
+    levels = borji_level(shape.highest, shape) if pixels.size and with_levels else 0
     probes = np.empty(pixels.size + levels, keys.dtype)
     floats = probes.view(values.dtype)
     for i in range(pixels.size):
