@@ -11,6 +11,7 @@ from PIL import Image
 from scipy.stats import entropy
 
 from drivegaze import InputError, curation, open_dataset
+from drivegaze.curation import mining
 from drivegaze.curation.videos import seeking
 from drivegaze.media.entries import file_entry
 from drivegaze.media.videos import VideoFrames
@@ -33,6 +34,27 @@ def test_planted_jumps_are_found_at_their_frames_and_exported(tmp_path, name):
     before, after = (maps[frame].reshape(18, 8, 32, 8).sum(axis=(1, 3)).ravel() for frame in (49, 52))
     expected = entropy(*(0.999 * each / each.sum() + 0.001 / 576 for each in (after, before)))
     assert float(table["kl"].iloc[0]) == pytest.approx(expected, rel=0.01 if name == "a.mp4" else 1e-4)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_short_video_is_decoded_once_and_exports_what_seeking_does(tmp_path, monkeypatch, seed):
+    random = np.random.default_rng(seed)
+    maps = jumping(150, {int(at): random.uniform(0.1, 0.9) for at in random.integers(1, 150, 6)})
+    maps[:, 0, 0] = np.arange(150)
+    save(tmp_path / "data/a.mp4", maps)
+    assert len(open_dataset("folder", root=tmp_path / "data").frames) == 150  # the count is now cached
+    openings, open_stream = [], VideoFrames.open_stream
+    monkeypatch.setattr(VideoFrames, "open_stream", lambda *given: openings.append(1) or open_stream(*given))
+
+    def exported():
+        mine(tmp_path, replace=True)
+        return {path.name: path.read_bytes() for path in tmp_path.glob("work/pairs/gaze/*")}
+
+    shelved = exported()
+    assert (len(openings), len(shelved)) == (1, 4)
+    monkeypatch.setattr(mining, "likely_frames", lambda so_far, rules: ())
+    assert exported() == shelved
+    assert len(openings) > 2
 
 
 def test_grey_levels_miss_a_jump_and_see_a_change_of_shape(tmp_path):

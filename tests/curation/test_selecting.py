@@ -1,5 +1,6 @@
 import csv
 import os
+import shutil
 
 import numpy as np
 import pytest
@@ -143,6 +144,13 @@ def test_a_dataset_that_is_older_than_its_table_says_so(cli, work):
     assert "curate export" not in cli(command).err
     edit(work, "01_000003", selected="no")
     assert "curate export" in cli(command).err
+
+
+def test_a_split_copied_from_another_working_folder_is_not_called_stale(cli, work):
+    shutil.copytree(curation.select(work, by="weather", target=2).dataset / "train", work / "dataset/val")
+    curation.select(work, target=4)
+    done = cli("run center --truth work/dataset --split val")
+    assert (done.status, "curate export" in done.err) == (0, False)
 
 
 @pytest.mark.parametrize(

@@ -98,10 +98,12 @@ def test_so_does_the_whole_step_with_its_export(benchmark, gaze_video, tmp_path)
     assert ratio <= 1.5
 
 
-def test_so_does_a_ten_second_clip_with_its_camera(benchmark, tmp_path):
+@pytest.mark.parametrize("has_camera", [False, True])
+def test_so_does_a_ten_second_clip(benchmark, tmp_path, has_camera):
     root = tmp_path / "clip"
     write_video(root / "maps/1.mp4", gaze(290, (768, 1024)))
-    write_video(root / "videos/1.mp4", road(290))
+    if has_camera:
+        write_video(root / "videos/1.mp4", road(290))
     dataset = open_dataset("folder", root=root)
     assert (
         times_the_decoding(benchmark, root, lambda: curation.mine(dataset, tmp_path / "w", replace=True))

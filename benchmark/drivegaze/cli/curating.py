@@ -175,4 +175,5 @@ def _report(summary: "Summary", as_json: bool) -> None:
         for name, problem in list(summary.problems.items())[:_PROBLEMS_SHOWN]:
             note(f"- {name}: {problem[:_PROBLEM_LENGTH]}")
         note(f"Write their sentences in {summary.table}, unselect them, or run `curate caption`.")
-    note(f"Look through {summary.sheet}. The dataset is: --dataset folder --root {summary.dataset}")
+    root = shlex.quote(str(summary.dataset))
+    note(f"Look through {summary.sheet}. The dataset is: --dataset folder --root {root}")

@@ -1,7 +1,7 @@
 """FSDAM's Algorithm 1, on the histograms of one video. Frames go by their position in it."""
 
 from bisect import bisect
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 from typing import Annotated, Literal, NamedTuple, Self
 
@@ -67,15 +67,21 @@ class Curves(NamedTuple):
     divergences: np.ndarray  # that KL
 
 
-def measure(blocks: Iterable[np.ndarray], after_gap: np.ndarray, rules: Rules) -> Curves:
+def measure(
+    blocks: Iterable[np.ndarray],
+    after_gap: np.ndarray,
+    rules: Rules,
+    watch: Callable[[Curves], object] | None = None,
+) -> Curves:
     """Lines 4-6, and 12-15 for every frame, holding only the histograms that are still needed.
 
-    `blocks` have a histogram in each row, all zeros for a blank map.
+    `blocks` have a histogram in each row, all zeros for a blank map. After each block, `watch` is shown
+    the curves of the frames so far.
     """
     count = len(after_gap)
     usable, runs, deltas = np.zeros(count, bool), np.zeros(count, int), np.zeros(count, int)
     steps, divergences = np.zeros(count), np.zeros(count)
-    held, stop = np.empty(0), 0
+    curves, held, stop = Curves(usable, runs, steps, deltas, divergences), np.empty(0), 0
     for block in blocks:
         start, stop = stop, stop + len(block)
         usable[start:stop] = block.any(axis=1)
@@ -94,7 +100,9 @@ def measure(blocks: Iterable[np.ndarray], after_gap: np.ndarray, rules: Rules) -
             if delta >= rules.min_delta:
                 better = joined & ((kl > divergences[anchors]) | (deltas[anchors] == 0))
                 deltas[anchors[better]], divergences[anchors[better]] = delta, kl[better]
-    return Curves(usable, runs, steps, deltas, divergences)
+        if watch:
+            watch(Curves(*(curve[:stop] for curve in curves)))
+    return curves
 
 
 def moving_mean(steps: np.ndarray, width: int) -> np.ndarray:
@@ -125,6 +133,13 @@ def best_anchors(curves: Curves, rules: Rules) -> list[int]:
     """Lines 18 and 19, in time order. Line 9 has already spaced them."""
     anchors = [t for t in find_anchors(curves, rules) if curves.divergences[t] > 0]
     return sorted(sorted(anchors, key=lambda t: (-curves.divergences[t], t))[: rules.per_video])
+
+
+def likely_frames(so_far: Curves, rules: Rules) -> set[int]:
+    """Those that may end up in a pair: the last few, and the best pairs yet, with one to spare."""
+    anchors = best_anchors(so_far, rules.model_copy(update={"per_video": rules.per_video + 1}))
+    count = len(so_far.runs)
+    return {*range(count - rules.max_delta, count), *anchors, *(t + int(so_far.deltas[t]) for t in anchors)}
 
 
 def _peaks(steps: np.ndarray, rules: Rules) -> Iterator[tuple[int, float]]:

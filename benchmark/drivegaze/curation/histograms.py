@@ -8,7 +8,7 @@ from itertools import groupby
 
 import numpy as np
 
-from drivegaze.curation.videos import sampled, video_under
+from drivegaze.curation.videos import Shelf, sampled, video_under
 from drivegaze.datasets.means import UNIFORM_SHARE
 from drivegaze.datasets.truth import Piece, TruthSource
 from drivegaze.errors import InputError
@@ -21,11 +21,16 @@ _BLOCK = 32  # frames
 Histogram = Callable[[np.ndarray], np.ndarray]
 
 
-def histograms(source: TruthSource, numbers: np.ndarray, kind: str, pool: Executor) -> Iterator[np.ndarray]:
-    """Blocks with a row per frame, which sums to 1 or, for a blank map, to 0."""
+def histograms(
+    source: TruthSource, numbers: np.ndarray, kind: str, pool: Executor, shelf: Shelf | None = None
+) -> Iterator[np.ndarray]:
+    """Blocks with a row per frame, which sums to 1 or, for a blank map, to 0.
+
+    The frames of a video that is sampled go on the `shelf`.
+    """
     is_sampled = kind == "spatial" and video_under(source) is not None
     histogram, size = _spatial if kind == "spatial" else _levels, max(_BLOCK, source.batch)
-    with closing(sampled(source, _LATTICE) if is_sampled else source) as truth:
+    with closing(sampled(source, _LATTICE, shelf) if is_sampled else source) as truth:
         for block in np.split(numbers, range(size, len(numbers), size)):
             if is_sampled:  # each is shrunk as it is decoded, and too little is left to share among threads
                 maps = [load(truth.pieces(number)[0]) for number in block[:, None]]

@@ -11,15 +11,14 @@ from typing import Any
 
 import numpy as np
 from imagecodecs import PNG, png_encode
-from pydantic import ValidationError
 
-from drivegaze.cards import explain
+from drivegaze.cards import changed
 from drivegaze.cores import usable_cores
-from drivegaze.curation.algorithm import PAPER_RATE, Curves, Rules, best_anchors, measure
+from drivegaze.curation.algorithm import PAPER_RATE, Curves, Rules, best_anchors, likely_frames, measure
 from drivegaze.curation.exporting import Summary, summarise, swap_in
 from drivegaze.curation.histograms import histograms, load
 from drivegaze.curation.lists import held_frames, listed_frames
-from drivegaze.curation.videos import seeking, video_under
+from drivegaze.curation.videos import Shelf, seeking, video_under
 from drivegaze.curation.workspace import PAIRS, RECORD, TABLE, Pair, Record, Workspace, file_stem
 from drivegaze.datasets.base import Dataset
 from drivegaze.errors import InputError, counted, listing
@@ -29,6 +28,7 @@ from drivegaze.progress import log, track
 
 _MOST_RATE = 1000
 _GAP = 1.5  # times the usual difference between the numbers of two frames
+_SHORT_VIDEO, _MOST_SHELVED = 2000, 64  # frames
 
 
 def mine(
@@ -49,7 +49,7 @@ def mine(
         replace: Start afresh in a folder that was mined before. Its table is kept under another name.
         rules: The fields of `Rules`, such as `per_video`.
     """
-    folder, checked = Path(folder).expanduser(), _rules(rules)
+    folder, checked = Path(folder).expanduser(), changed(Rules(), rules, "setting")
     _check(dataset, folder, rate, workers, replace)
     listed = listed_frames(dataset, Path(subset).expanduser()) if subset else {}
     folder.mkdir(parents=True, exist_ok=True)
@@ -110,14 +110,18 @@ class _Miner:
     def _mine(self, loaders: Executor, video: str, listed: list[int]) -> list[Pair]:
         numbers = held_frames(self.dataset, video) if listed else self.dataset.numbers(video)
         rules, after_gap = self._timing(video, numbers)
-        blocks = histograms(self.dataset.truth(video), numbers, rules.histogram, loaders)
-        curves = measure(blocks, after_gap, rules)
+        truth = self.dataset.truth(video)
+        shelf = Shelf() if not listed and video_under(truth) and _suits_a_shelf(len(numbers), rules) else None
+        blocks = histograms(truth, numbers, rules.histogram, loaders, shelf)
+        watch = (lambda so_far: shelf.keep(likely_frames(so_far, rules))) if shelf else None
+        curves = measure(blocks, after_gap, rules, watch)
         if not listed and curves.usable.sum() < rules.min_frames:
             self.short.append(video)
             return []
         anchors = numbers.searchsorted(listed).tolist() or best_anchors(curves, rules)
         pairs = [self._pair(video, numbers, anchor, curves) for anchor in anchors]
-        self._export(video, sorted({number for pair in pairs for number in (pair.frame, pair.next_frame)}))
+        paired = {number for pair in pairs for number in (pair.frame, pair.next_frame)}
+        self._export(video, sorted(paired), shelf)
         return pairs
 
     def _timing(self, video: str, numbers: np.ndarray) -> tuple[Rules, np.ndarray]:
@@ -155,8 +159,8 @@ class _Miner:
             question=row.get("question", ""),
         )
 
-    def _export(self, video: str, numbers: list[int]) -> None:
-        with closing(seeking(self.dataset.truth(video))) as truth:
+    def _export(self, video: str, numbers: list[int], shelf: Shelf | None) -> None:
+        with closing(seeking(self.dataset.truth(video), shelf)) as truth:
             for number in numbers:
                 self._save("gaze", file_stem(video, number), load(truth.pieces(np.array([number]))[0])[0])
         if "video" not in self.dataset.inputs:
@@ -185,11 +189,9 @@ def _pool(workers: int) -> Iterator[Executor]:
         pool.shutdown(cancel_futures=True)
 
 
-def _rules(given: dict[str, Any]) -> Rules:
-    try:
-        return Rules(**given)
-    except ValidationError as error:
-        raise InputError(*(f"The setting {fault}." for fault in explain(error))) from error
+def _suits_a_shelf(frames: int, rules: Rules) -> bool:
+    """In a long video, decoding again from a few key frames costs less than watching for the best pairs."""
+    return frames <= _SHORT_VIDEO and rules.max_delta + 2 * rules.per_video <= _MOST_SHELVED
 
 
 def _check(dataset: Dataset, folder: Path, rate: float | None, workers: int | None, replace: bool) -> None:

@@ -2,7 +2,7 @@
 
 import copy
 from bisect import bisect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import ExitStack
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -28,14 +28,33 @@ def video_under(source: Frames | TruthSource | None) -> VideoFrames | None:
     return video_under(getattr(source, _inner(source), None))
 
 
-def sampled(truth: TruthSource, least: tuple[int, int]) -> TruthSource:
+class Shelf:
+    """Frames that were decoded for sampling, set aside so that fetching them later decodes nothing."""
+
+    def __init__(self) -> None:
+        self._frames: dict[int, tuple[int, VideoFrame]] = {}
+        self._added = 0
+
+    def add(self, number: int, frame: "VideoFrame") -> None:
+        self._frames[self._added] = number, frame
+        self._added += 1
+
+    def keep(self, positions: Container[int]) -> None:
+        """A position counts the frames as they were added. A dataset may skip or repeat those of its file."""
+        self._frames = {position: each for position, each in self._frames.items() if position in positions}
+
+    def get(self, number: int) -> "VideoFrame | None":
+        return dict(self._frames.values()).get(number)
+
+
+def sampled(truth: TruthSource, least: tuple[int, int], shelf: Shelf | None = None) -> TruthSource:
     """Maps of a video become a lattice of `least` pixels or more. Converting all costs more than decoding."""
-    return _reading(truth, lambda video: VideoFrames(video.entry, partial(_lattice, least)))
+    return _reading(truth, lambda video: _Sampling(video, least, shelf))
 
 
-def seeking(source: Source) -> Source:
+def seeking(source: Source, shelf: Shelf | None = None) -> Source:
     """The same frames, for fetching a few that lie far apart."""
-    return _reading(source, lambda video: _Seeking(video.entry, video.convert))
+    return _reading(source, lambda video: _Seeking(video, shelf))
 
 
 def _inner(source: Frames | TruthSource) -> str:
@@ -60,16 +79,29 @@ def _lattice(least: tuple[int, int], frame: "VideoFrame") -> np.ndarray:
         return grey_map(frame)[taken, taken]
     plane = frame.planes[0]
     luma = np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)
-    lattice = luma[: plane.height, : plane.width][
-        taken, taken
-    ].copy()  # before `tobytes`, which is slow on strides
+    lattice = luma[: plane.height, : plane.width][taken, taken].copy()  # `tobytes` is slow on strides
     return np.frombuffer(lattice.tobytes().translate(_FULL_RANGE), np.uint8).reshape(lattice.shape)
+
+
+class _Sampling(VideoFrames):
+    def __init__(self, video: VideoFrames, least: tuple[int, int], shelf: Shelf | None) -> None:
+        super().__init__(video.entry, partial(_lattice, least))
+        self.shelf = shelf
+
+    def fetch(self, number: int) -> Deferred:
+        lattice = super().fetch(number)
+        if self.shelf and self.current:
+            self.shelf.add(number, self.current)
+        return lattice
 
 
 class _Seeking(VideoFrames):
     """Starts at the key frame before each frame, and passes over those that no other is made from."""
 
-    wanted = 0  # a time stamp
+    def __init__(self, video: VideoFrames, shelf: Shelf | None) -> None:
+        super().__init__(video.entry, video.convert)
+        self.shelf = shelf
+        self.wanted = 0  # a time stamp
 
     @cached_property
     def stamps(self) -> tuple[list[int], list[int]]:
@@ -88,6 +120,8 @@ class _Seeking(VideoFrames):
         )
 
     def fetch(self, number: int) -> Deferred:
+        if self.shelf and (frame := self.shelf.get(number)):
+            return partial(self.convert, frame)
         with decoding():
             stamps, keys = self.stamps
             if number < len(stamps) and (before := bisect(keys, stamps[number])):

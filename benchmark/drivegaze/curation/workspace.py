@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 from drivegaze.cards import Strict, explain
 from drivegaze.curation.algorithm import Rules
 from drivegaze.curation.lists import marks
+from drivegaze.datasets.folder.manifest import CURATION_TABLE
 from drivegaze.errors import InputError
 from drivegaze.files import stage_text
 from drivegaze.media import cells, tables
@@ -19,7 +20,7 @@ from drivegaze.media.entries import file_entry
 from drivegaze.media.images import decode_map, decode_picture
 from drivegaze.media.layout import Matcher, canonical
 
-RECORD, TABLE, PAIRS = "curation.json", "pairs.csv", "pairs"
+RECORD, TABLE, PAIRS = "curation.json", CURATION_TABLE, "pairs"
 SENTENCES = ("scene", "current", "next", "why")
 _EDITABLE = ("id", "scenario", "selected", *SENTENCES, "checked")
 _COLUMNS = ("id", "next_frame", "kl", "scenario", "selected", *SENTENCES, "checked")

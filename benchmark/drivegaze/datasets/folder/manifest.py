@@ -1,5 +1,6 @@
 """What a curated split says of itself."""
 
+from pathlib import Path
 from typing import Literal, Self
 
 from pydantic import ValidationError
@@ -10,7 +11,7 @@ from drivegaze.errors import InputError
 from drivegaze.media.entries import Entry
 from drivegaze.progress import log
 
-MANIFEST = "drivegaze.json"
+MANIFEST, CURATION_TABLE = "drivegaze.json", "pairs.csv"
 
 
 class Manifest(Strict):
@@ -36,10 +37,17 @@ class Manifest(Strict):
             raise InputError(
                 f"{entry.place} is damaged, or from a newer drivegaze ({explain(error)[0]}). Export it again."
             ) from error
-        table = entry.path.absolute().parent.parent.parent / "pairs.csv"
-        if table.is_file() and digest_file(table) != manifest.table_digest:
-            log.warning("%s has changed since this dataset was written. Run: drivegaze curate export", table)
+        if entry.path.name == MANIFEST:  # not in an archive
+            _warn_if_stale(entry.path.absolute().parent.parent)
         return manifest
 
     def __str__(self) -> str:
         return ", ".join([f"curated from {' and '.join(self.origin)}", *self.notes])
+
+
+def _warn_if_stale(root: Path) -> None:
+    """One split from the table as it is now suffices, since others may be copies from other folders."""
+    if (table := root.parent / CURATION_TABLE).is_file():
+        current = digest_file(table).encode()
+        if not any(current in manifest.read_bytes() for manifest in root.glob(f"*/{MANIFEST}")):
+            log.warning("%s has changed since this dataset was written. Run: drivegaze curate export", table)
