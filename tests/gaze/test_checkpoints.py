@@ -50,6 +50,14 @@ def test_our_checkpoint_restores_the_architecture_weights_and_notes(path):
     assert "holds weights for scout, not vinet" in refusal("vinet", path)
 
 
+def test_our_checkpoints_of_deepgaze_i_may_hold_alexnets_dense_layers(path):
+    state = build_network("deepgaze1").state_dict()
+    header = '{"format": 1, "network": "deepgaze1", "options": {}, "notes": {}}'
+    dense = {"members.0.backbone.layers.classifier.6.bias": torch.zeros(1000)}
+    save_file(state | dense, path, {"drivegaze": header})
+    assert_close(load_network("deepgaze1", path).state_dict(), state, atol=0, rtol=0)
+
+
 def test_an_accelerated_network_is_not_saved(path):
     with pytest.raises(ValueError, match="accelerated"):
         save_network(accelerated(build_network("cdnn")), path)
@@ -110,8 +118,8 @@ def test_other_torch_files_are_told_apart(content, message, path):
     "write",
     [torch.save, save_file, write_keras, lambda state, path: write_checkpoint("cdnn", state, path.parent)],
 )
-def test_a_truncated_file_is_reported(write, kept, cdnn, path):
-    write({"conv_W": cdnn["convd2.0.weight"]}, path)
+def test_a_truncated_file_is_reported(write, kept, path):
+    write({"conv_W": torch.ones(48, 24, 3, 3)}, path)
     path.write_bytes(path.read_bytes()[:kept])
     assert "cut short" in refusal("cdnn", path)
 

@@ -60,8 +60,9 @@ def test_scouts_task_matches_a_hand_calculation(frame, distance, labels):
     assert measures[1:] == pytest.approx(np.array([[36] * 16, [distance] * 16]), abs=1e-3)
 
 
-def test_a_scout_trained_on_bdda_gets_its_speed_in_that_datasets_unit():
-    assert task_on(60, ("bdda/train",))[0][1, 0] == 10
+@pytest.mark.parametrize("data", ["bdda/train", "BDD-A"])
+def test_a_scout_trained_on_bdda_gets_its_speed_in_that_datasets_unit(data):
+    assert task_on(60, (data,))[0][1, 0] == 10
 
 
 def test_distances_agree_with_the_authors_geodesic_sizes_of_their_maps(annotations):

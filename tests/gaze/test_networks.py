@@ -10,6 +10,7 @@ from drivegaze_baselines.gaze import winograd
 from drivegaze_baselines.gaze.acceleration import accelerated
 from drivegaze_baselines.gaze.catalog import NETWORKS, build_network
 from drivegaze_baselines.gaze.checkpoints import seeded_network
+from drivegaze_baselines.gaze.networks.base import ClipNetwork
 
 SMALL_SCOUT = {"width": 12, "depths": (2, 1, 2, 1)}
 OPTIONS = {
@@ -56,7 +57,7 @@ def second_of(inputs):
 
 
 @pytest.mark.parametrize("name", NETWORKS)
-def test_neither_acceleration_nor_the_batch_changes_a_map(name):
+def test_no_acceleration_batch_or_encoding_in_pieces_changes_a_map(name):
     plain = seeded_network(name, **OPTIONS.get(name, {}))
     fast = accelerated(plain)
     inputs, shape = inputs_for(name)
@@ -65,8 +66,13 @@ def test_neither_acceleration_nor_the_batch_changes_a_map(name):
         expected = plain(*inputs)
         assert expected.shape == shape
         assert expected[1].std() > 1e-3
-        assert_close(fast(*inputs), expected, **tolerance)
+        assert_close(maps := fast(*inputs), expected, **tolerance)
         assert_close(fast(*second_of(inputs)), expected[1:], **tolerance)
+        if isinstance(fast, ClipNetwork):
+            clip, *context = inputs
+            pieces = [fast.encode(frames) for frames in clip.split(fast.span, dim=2)]
+            assert len(pieces) > 1
+            assert_close(fast.decode(torch.cat(pieces, dim=2), *context), maps)
 
 
 @pytest.mark.parametrize(
@@ -98,16 +104,6 @@ def test_accelerated_deepgaze_follows_a_change_of_frame_size():
         frames = 255 * torch.rand(1, 3, *size)
         with torch.inference_mode():
             assert_close(fast(frames), plain(frames), atol=2e-4, rtol=0)
-
-
-@pytest.mark.parametrize("name", ["vinet", "scout", "bddanet"])
-def test_a_clip_can_be_encoded_in_pieces(name):
-    network = accelerated(seeded_network(name, **OPTIONS.get(name, {})))
-    (clip, *context), _ = inputs_for(name)
-    with torch.inference_mode():
-        pieces = [network.encode(frames) for frames in clip.split(network.span, dim=2)]
-        assert len(pieces) > 1
-        assert_close(network.decode(torch.cat(pieces, dim=2), *context), network(clip, *context))
 
 
 @pytest.mark.parametrize(

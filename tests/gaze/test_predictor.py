@@ -13,8 +13,9 @@ import drivegaze
 from drivegaze import InputError
 from drivegaze.datasets.fixations import Blur, FixationTruth
 from drivegaze.datasets.scout.gaze import parse_dreyeve_fixations
-from drivegaze_baselines.gaze import devices
+from drivegaze_baselines import devices
 from drivegaze_baselines.gaze.catalog import NETWORKS, build_network
+from drivegaze_baselines.gaze.checkpoints import save_network
 from drivegaze_baselines.gaze.entries import CARDS
 from drivegaze_baselines.gaze.models.opening import MODELS, open_model
 from drivegaze_baselines.gaze.sources import CENTER_BIAS, SOURCES
@@ -129,10 +130,12 @@ def test_early_clips_repeat_their_first_frame_and_slow_videos_get_zeros(demo, vi
         ("mlnet", SOURCES["mlnet"].filename, "zero-shot", ("salicon",)),
         ("mlnet", "retrained.h5", "undeclared", ()),
         ("scout-plus", "SCOUT+_BDD-A.pt", "full", ("bdda/train",)),
+        ("scout", "SCOUT_DReyeVE (1).pt", "full", ("dreyeve/train",)),
     ],
 )
 def test_only_a_releases_own_name_vouches_for_its_training_data(name, filename, regime, data, tmp_path):
-    path = write_checkpoint(name, seeded_state(build_network(name)), tmp_path).rename(tmp_path / filename)
+    narrow = {key: value for key, value in SMALL[name].items() if key != "size"}
+    save_network(build_network(name, **narrow), path := tmp_path / filename)  # like theirs, with no notes
     card = open_model(name, path).card
     assert (card.regime, card.training_data, card.untrained) == (regime, data, False)
 

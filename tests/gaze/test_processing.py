@@ -67,7 +67,7 @@ def test_inputs_have_the_authors_size_and_scale(name, size, red):
 
 
 def test_dreyevenet_centres_colour_and_flow_as_bgr_and_leaves_the_segmentation():
-    model = open_model("dreyevenet", None, size=[32, 32])
+    model = MODELS["dreyevenet"](GazeNetwork(), CARDS["dreyevenet"], [32, 32])
     model.network.template = torch.tensor([10.0, 20, 30]).view(3, 1, 1)
     flow = np.zeros((32, 32, 3), np.uint8)
     flow[:16, :, 0] = 8

@@ -1,15 +1,17 @@
 import subprocess
 import sys
-from dataclasses import replace
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from threading import Thread
 
 import pytest
+from torch.testing import assert_close
 
 from drivegaze.errors import InputError
 from drivegaze_baselines.gaze.catalog import NETWORKS, build_network
 from drivegaze_baselines.gaze.checkpoints import load_network, save_network
+from drivegaze_baselines.gaze.models.opening import open_model
+from drivegaze_baselines.gaze.pretrained import start_from
 from drivegaze_baselines.gaze.sources import SOURCES, Source, fetch
 
 
@@ -46,12 +48,9 @@ def test_a_direct_link_is_downloaded_on_first_use_only(served, tmp_path, monkeyp
     assert load_network("cdnn").output.weight.equal(released.output.weight)
 
 
-def test_a_failed_or_altered_download_leaves_no_file(served, tmp_path):
+def test_a_failed_download_leaves_no_file(served):
     with pytest.raises(InputError, match=r"download failed .*404.* save it as"):
         fetch(served)
-    (tmp_path / "release.pt").write_text("altered")
-    with pytest.raises(InputError, match=r"download failed .*SHA256"):
-        fetch(replace(served, sha256="0" * 64))
     assert not served.path.exists()
 
 
@@ -60,6 +59,21 @@ def test_without_a_direct_link_the_message_says_where_to_get_and_put_the_file():
         load_network("vinet")
     assert SOURCES["vinet"].url in str(caught.value)
     assert str(SOURCES["vinet"].path) in str(caught.value)
+
+
+def test_of_several_releases_one_is_asked_for_under_its_own_name():
+    with pytest.raises(InputError, match="Keep its name"):
+        load_network("scout")
+
+
+@pytest.mark.parametrize(("name", "frozen"), [("deepgaze1", "members.0.backbone"), ("bddanet", "encoder")])
+def test_training_takes_only_the_frozen_backbone_from_the_release(name, frozen):
+    released, model = build_network(name), open_model(name, None)
+    save_network(released, SOURCES[name].path)
+    expected = {key: tensor.clone() for key, tensor in model.network.state_dict().items()}
+    expected |= released.get_submodule(frozen).state_dict(prefix=f"{frozen}.")
+    start_from(model, [])
+    assert_close(model.network.state_dict(), expected, atol=0, rtol=0)
 
 
 def test_a_network_with_no_released_weights_asks_to_be_trained():

@@ -12,6 +12,8 @@ from torch.utils.data import default_collate
 
 import drivegaze
 from drivegaze_baselines.devices import Placement
+from drivegaze_baselines.gaze.checkpoints.layouts import layout_of
+from drivegaze_baselines.gaze.checkpoints.seeded import seeded_ranges, seeded_tensor
 from drivegaze_baselines.gaze.models.opening import MODELS, open_model
 from drivegaze_baselines.gaze.networks.layers import Frozen
 from drivegaze_baselines.training.loop import Loop
@@ -49,11 +51,19 @@ def untrained(name):
     """Frozen parts get seeded weights. The batch never changes, so each of them runs only once."""
     options = SMALL[name] | LARGER.get(name, {})
     model = open_model(name, "seeded" if name == "bddanet" else None, **options)
-    frozen = {key: part for key, part in model.network.named_modules() if isinstance(part, Frozen)}
-    seeded = frozen and open_model(name, "seeded", **options).network
-    for key, part in frozen.items():
-        part.forward = partial(first_answer, seeded.get_submodule(key), [])
+    frozen = {f"{key}.": part for key, part in model.network.named_modules() if isinstance(part, Frozen)}
+    if name.startswith("deepgaze"):
+        seed(model.network, tuple(frozen))
+    for part in frozen.values():
+        part.forward = partial(first_answer, part.forward, [])
     return model
+
+
+def seed(network, prefixes):
+    layout, ranges = layout_of(network), seeded_ranges(network)
+    for key, tensor in network.state_dict().items():
+        if key.startswith(prefixes) and (theirs := layout.their_key(key)) in ranges:
+            tensor.copy_(seeded_tensor(theirs, tensor.shape, *ranges[theirs][1]))
 
 
 def first_answer(backbone, answers, pictures):

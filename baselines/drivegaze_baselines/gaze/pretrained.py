@@ -6,15 +6,20 @@ from pathlib import Path
 
 from drivegaze.errors import InputError
 from drivegaze.progress import log
+from drivegaze_baselines.gaze.checkpoints import load_network
 from drivegaze_baselines.gaze.checkpoints.formats import read_checkpoint
 from drivegaze_baselines.gaze.checkpoints.loading import INERT
 from drivegaze_baselines.gaze.models.base import GazeModel
 from drivegaze_baselines.gaze.networks.layers import Frozen
 
 
-def start_from(model: GazeModel, sources: Sequence[str]) -> None:
-    """Load each source, a file or a Hub repository with torchvision's keys, into the backbone it fits."""
-    backbones = model.backbones()
+def start_from(model: GazeModel, sources: Sequence[str], is_trial: bool = False) -> None:
+    """Load each source, a file or a Hub repository with torchvision's keys, into the backbone it fits.
+
+    A frozen backbone that is given none comes from the authors' release, since it could never learn.
+    In a trial on synthetic data it stays random, so that nothing is downloaded.
+    """
+    backbones, loaded = model.backbones(), []
     if sources and not backbones:
         raise InputError(f"{model.card.name} has no backbone that a classifier fits. Leave --backbone out.")
     for source in sources:
@@ -24,6 +29,7 @@ def start_from(model: GazeModel, sources: Sequence[str]) -> None:
             if all(key in state and state[key].shape == tensor.shape for key, tensor in wanted.items()):
                 backbone.load_state_dict({key: state[key] for key in wanted}, strict=False)
                 backbones.remove(backbone)
+                loaded.append(backbone)
                 break
         else:
             raise InputError(
@@ -32,12 +38,18 @@ def start_from(model: GazeModel, sources: Sequence[str]) -> None:
             )
     if sources:
         model.adapt_backbones()
-    if (backbones or not sources) and any(isinstance(part, Frozen) for part in model.network.modules()):
-        log.warning(
-            "%s never trains its backbones, and they have random weights. Start from --weights%s.",
-            model.card.name,
-            " or --backbone" * bool(backbones),
-        )
+    unfilled = {
+        key: part
+        for key, part in model.network.named_modules()
+        if isinstance(part, Frozen) and part.layers not in loaded
+    }
+    if unfilled and is_trial:
+        log.warning("%s never trains its backbones. On synthetic data they stay random.", model.card.name)
+    elif unfilled:
+        log.info("%s never trains its backbones, so they come from its authors' weights.", model.card.name)
+        released = load_network(model.network.name)
+        for key, part in unfilled.items():
+            part.load_state_dict(released.get_submodule(key).state_dict())
 
 
 def _file_of(source: str) -> Path:

@@ -12,7 +12,8 @@ from drivegaze.progress import log
 class Source:
     """A released file. `direct` says that `url` is the file itself, not a page about it.
 
-    `trained_on` is left empty unless the authors say what that very file was trained on.
+    `trained_on` is left empty unless the authors say what that very file was trained on, and `filename`
+    where they released several.
     """
 
     filename: str
@@ -21,7 +22,6 @@ class Source:
     direct: bool = False
     directions: str = "Download it"
     flag: str = "--weights"
-    sha256: str | None = None  # no author publishes one
 
     @property
     def path(self) -> Path:
@@ -61,9 +61,9 @@ SOURCES: dict[str, Source | None] = {
         "dhf1k",
         directions="Take the file of that name out of the download",
     ),
-    "scout": Source("scout.pt", _SCOUT, directions="Choose a SCOUT checkpoint"),
+    "scout": Source("", _SCOUT, directions="Choose a SCOUT checkpoint"),
     "scout-notask": None,
-    "scout-plus": Source("scout_plus.pt", _SCOUT, directions="Choose a SCOUT+ checkpoint"),
+    "scout-plus": Source("", _SCOUT, directions="Choose a SCOUT+ checkpoint"),
     "bddanet": Source(
         "model_for_inference",
         f"{_DRIVE}/file/d/1q_CgyX73wrYTAsZjDF9aMXNPURcUmWVy/view",
@@ -91,6 +91,11 @@ def released_weights(name: str) -> Path:
 
 def fetch(source: Source) -> Path:
     """The local copy of `source`. If there is none and it cannot be downloaded, say how to get it."""
+    if not source.filename:
+        raise InputError(
+            f"{source.directions} at {source.url} and pass it as {source.flag}. "
+            "Keep its name, which says what it was trained on."
+        )
     path = source.path
     if path.exists():
         return path
@@ -104,7 +109,7 @@ def fetch(source: Source) -> Path:
         path.parent.mkdir(parents=True, exist_ok=True)
         with locked(path.with_name(f"{path.name}.lock")):
             log.info("Downloading %s", source.url)
-            pooch.retrieve(source.url, source.sha256, path.name, path.parent)
+            pooch.retrieve(source.url, None, path.name, path.parent)  # no author publishes a checksum
     except (OSError, ValueError) as error:
         raise InputError(f"{source.filename}: the download failed ({error}). {remedy}") from error
     return path

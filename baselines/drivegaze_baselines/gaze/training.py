@@ -15,7 +15,7 @@ def _open(name: str, start: job.Start) -> GazeModel:
         raise InputError("--weights sets the backbone too. Give either that or --backbone.")
     model = open_model(name, start.weights, **start.options)
     if not start.weights:
-        start_from(model, start.backbones)
+        start_from(model, start.backbones, is_trial=start.training.synthetic)
     return model
 
 

@@ -1,6 +1,5 @@
 """Reads named tensors from the authors' file formats, without running anything that a file contains."""
 
-import hashlib
 import re
 import warnings
 from collections import defaultdict
@@ -15,6 +14,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
+from drivegaze.digests import digest_file
 from drivegaze.errors import InputError, counted
 from drivegaze.files import cached
 
@@ -112,8 +112,7 @@ def _read_tensorflow(path: Path) -> State:
             f"{path}: a folder with {counted(len(indexes), 'TensorFlow checkpoint')}. "
             "Name one weights file, or one checkpoint's .index file."
         )
-    # The index holds a checksum of every tensor.
-    digest = hashlib.sha256(indexes[0].read_bytes()).hexdigest()[:16]
+    digest = digest_file(indexes[0])[:16]  # the index holds a checksum of every tensor
     return cached(
         f"weights/converted-{digest}.safetensors",
         lambda scratch: save_file(_convert_tensorflow(indexes[0]), scratch),

@@ -24,6 +24,7 @@ TEMPLATE_KEY = "template"
 # Keys that may be present or absent, because they have no bearing on the output.
 INERT = re.compile(
     r"num_batches_tracked$|relative_position_index$"
+    r"|^(features\.features\.1|members\.0\.backbone\.layers)\.classifier\."  # AlexNet's dense layers
     r"|^conv_lst_m2d_1/Variable$|/Adam(_1)?$|^beta[12]_power$|^global_step$"
 )
 

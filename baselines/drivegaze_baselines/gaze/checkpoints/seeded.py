@@ -59,7 +59,10 @@ def uniform(name: str, shape: Sequence[int], seed: int = 0) -> NDArray[np.float6
 
 
 def seeded_tensor(key: str, shape: Sequence[int], low: float, high: float, seed: int = 0) -> Tensor:
-    return torch.from_numpy(np.asarray(low + (high - low) * uniform(key, shape, seed), np.float32))
+    values = uniform(key, shape, seed)
+    values *= high - low
+    values += low
+    return torch.from_numpy(np.asarray(values, np.float32))
 
 
 def seeded_ranges(network: GazeNetwork) -> dict[str, tuple[tuple[int, ...], Range]]:

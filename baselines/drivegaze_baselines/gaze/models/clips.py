@@ -6,6 +6,7 @@ from torch import Tensor, nn
 
 from drivegaze import Clip, ModelCard
 from drivegaze.errors import InputError
+from drivegaze.results.overlap import footage
 from drivegaze_baselines.gaze import losses, processing
 from drivegaze_baselines.gaze.models import scout_inputs
 from drivegaze_baselines.gaze.models.base import GazeModel
@@ -73,7 +74,7 @@ class ScoutModel(ScoutNoTaskModel):
 
     def context(self, clips: Sequence[Clip], picture: Tensor) -> list[Tensor]:
         # The authors pass speeds as they are stored, which for BDD-A is in m/s.
-        from_bdda = any(name.partition("/")[0] == "bdda" for name in self.card.training_data[:1])
+        from_bdda = any(footage(name.partition("/")[0]) == "bdda" for name in self.card.training_data[:1])
         return list(scout_inputs.task(clips, 1 if from_bdda else scout_inputs.KM_PER_HOUR))
 
 

@@ -7,6 +7,8 @@ from pydantic import BaseModel, ValidationError
 
 from drivegaze.cards import Regime
 from drivegaze.errors import InputError, listing
+from drivegaze.progress import log
+from drivegaze.results.overlap import footage
 from drivegaze_baselines.gaze.catalog import build_network
 from drivegaze_baselines.gaze.checkpoints import load_with_notes, seeded_network
 from drivegaze_baselines.gaze.entries import CARDS
@@ -29,7 +31,7 @@ MODELS: dict[str, type[GazeModel]] = {
     "dreyevenet": DReyeVENetModel,
 }
 RELEASED, SEEDED = "released", "seeded"
-_SCOUT_FILES = {"_bdd-a.": "bdda/train", "_dreyeve.": "dreyeve/train"}
+_SCOUT_DATA = ("bdda", "dreyeve")
 _NOT_DRIVING = ("mit1003", "salicon", "dhf1k")
 
 
@@ -95,9 +97,15 @@ def _released(name: str, path: Path, trained_on: str | None) -> Origin:
     if not trained_on and (source := SOURCES[name]) and path.name == source.filename:
         trained_on = source.trained_on
     if not trained_on and name.startswith("scout"):
-        trained_on = next((data for word, data in _SCOUT_FILES.items() if word in path.name.lower()), None)
+        letters = "".join(filter(str.isalpha, path.stem.lower()))  # a browser may add " (1)"
+        trained_on = next((f"{data}/train" for data in _SCOUT_DATA if letters.endswith(data)), None)
     if not trained_on:
+        if name == "scout":
+            log.warning(
+                "%s does not say what it was trained on, so it is given speeds in km/h, as in DR(eye)VE. "
+                "If it was BDD-A, add --option trained_on=bdda/train.",
+                path,
+            )
         return Origin()
-    return Origin(
-        regime="zero-shot" if trained_on in _NOT_DRIVING else "full", training_data=(str(trained_on),)
-    )
+    is_driving = footage(str(trained_on).partition("/")[0]) not in _NOT_DRIVING
+    return Origin(regime="full" if is_driving else "zero-shot", training_data=(str(trained_on),))

@@ -5,17 +5,17 @@ from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
 
-from torch import Tensor, nn
+import torch
+from torch import Tensor, fx, nn
 from torch.fx.experimental.optimization import fuse
 from torchvision import models
-from torchvision.models.feature_extraction import create_feature_extractor
 from torchvision.ops import Conv2dNormActivation
 
 from drivegaze_baselines.gaze.networks.layers import Frozen
 
 
 class Backbone(Frozen):
-    """Runs a whole classifier and returns the raw outputs of the layers `taps`, `channels` in all."""
+    """Runs a classifier and returns the raw outputs of the layers `taps`, `channels` in all."""
 
     def __init__(self, classifier: nn.Module, taps: Sequence[str], channels: int) -> None:
         super().__init__(classifier)
@@ -39,13 +39,22 @@ class Backbone(Frozen):
 
     def faster(self) -> nn.Module:
         """Stop at the last tap, and fold each batch norm whose convolution is not tapped."""
-        return fuse(
-            create_feature_extractor(self.layers, list(self.taps)).eval(), inplace=True, no_trace=True
-        )
+        traced = fx.symbolic_trace(self.layers)
+        calls = {node.target: node for node in traced.graph.nodes if node.op == "call_module"}
+        [output] = traced.graph.find_nodes(op="output")
+        output.args = ({tap: calls[tap] for tap in self.taps},)
+        traced.graph.eliminate_dead_code()
+        return fuse(traced, inplace=True, no_trace=True)
 
 
 def alexnet() -> Backbone:
-    return Backbone(models.alexnet(), ["features.10"], 256)
+    """Without its dense layers, which are never read and hold 96% of its weights."""
+    with torch.device("meta"):
+        features = models.alexnet().features
+    for layer in features.to_empty(device="cpu"):
+        if isinstance(layer, nn.Conv2d):
+            layer.reset_parameters()
+    return Backbone(nn.Sequential(OrderedDict(features=features)), ["features.10"], 256)
 
 
 def resnet() -> Backbone:
