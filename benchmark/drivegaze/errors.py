@@ -40,3 +40,14 @@ def counted(number: int, noun: str) -> str:
 def printable(text: str) -> str:
     """Without the control characters that a terminal would obey."""
     return "".join(character if character.isprintable() or character == "\n" else "?" for character in text)
+
+
+def frame_ranges(frames: Sequence[int]) -> str:
+    """From 1, 2, 3, 7 to "1-3, 7"."""
+    runs: list[list[int]] = []
+    for frame in frames:
+        if runs and frame == runs[-1][1] + 1:
+            runs[-1][1] = frame
+        else:
+            runs.append([frame, frame])
+    return listing([str(first) if first == last else f"{first}-{last}" for first, last in runs])

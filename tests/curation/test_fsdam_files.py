@@ -83,7 +83,7 @@ def test_the_list_beside_camera_and_gaze_names_the_frames(tmp_path):
     dataset = open_dataset("folder", root=tmp_path, split="train")
     assert dataset.frames.to_numpy().tolist() == [["10", 101, ["10_000101"]], ["10", 230, ["10_000230"]]]
     assert (dataset.gives, dataset.inputs, dataset.has_clips) == ({"map", "text"}, {"video"}, False)
-    assert (dataset.left_out, dataset.origin) == ({"maps that the texts do not list": 1}, ())
+    assert (dataset.left_out, dataset.curated_from) == ({"maps that the texts do not list": 1}, ())
 
 
 def test_the_authors_tree_has_a_conversation_file_for_each_split(tmp_path):
@@ -91,7 +91,7 @@ def test_the_authors_tree_has_a_conversation_file_for_each_split(tmp_path):
         save_pairs(tmp_path / split, video)
         turns = [{"from": "human", "value": "<image> Where?"}, {"from": "gpt", "value": split}]
         row = {
-            "id": f"{video}_000101",
+            "id": 0,  # a counter, as in many LLaVA files
             "image": f"set/{split}/camera/{video}_000101.png",
             "conversations": turns,
         }

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from datasets.miniature import write_video
 from own_files import SHAPE, blob, refused, save, save_maps
 from scipy.ndimage import gaussian_filter
 
@@ -262,3 +263,12 @@ class Roads(Dataset):
     [result] = cli("run center --dataset roads -D column=9 --json").json
     assert result["frames"] == 2
     assert "truth:column 9" in result["signature"]
+
+
+def test_a_video_file_gives_its_rate_to_the_clips(tmp_path):
+    write_video(tmp_path / "frames" / "a.mp4", [np.zeros((16, 16), np.uint8)] * 3, 12)
+    for number in range(3):
+        save(tmp_path / "maps" / "a" / f"{number}.npy", np.eye(4))
+    rates = []
+    evaluate(lambda clip: rates.append(clip.rate) or np.eye(4), open_dataset("folder", root=tmp_path))
+    assert rates == [12] * 3

@@ -12,8 +12,8 @@ from drivegaze.errors import InputError
 from drivegaze_baselines.gaze.acceleration import accelerated
 from drivegaze_baselines.gaze.catalog import build_network
 from drivegaze_baselines.gaze.checkpoints import load_network, load_with_notes, save_network, seeded_network
-from drivegaze_baselines.gaze.checkpoints.formats import read_checkpoint
 from drivegaze_baselines.gaze.checkpoints.seeded import uniform
+from drivegaze_baselines.weight_files import read_checkpoint
 
 
 @pytest.fixture

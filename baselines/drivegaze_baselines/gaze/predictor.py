@@ -68,6 +68,8 @@ class GazePredictor:
         options: Those of `open_model`.
     """
 
+    stateless = True  # what it keeps between clips only saves work
+
     def __init__(
         self,
         name: str,

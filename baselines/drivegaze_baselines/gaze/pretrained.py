@@ -7,10 +7,10 @@ from pathlib import Path
 from drivegaze.errors import InputError
 from drivegaze.progress import log
 from drivegaze_baselines.gaze.checkpoints import load_network
-from drivegaze_baselines.gaze.checkpoints.formats import read_checkpoint
 from drivegaze_baselines.gaze.checkpoints.loading import INERT
 from drivegaze_baselines.gaze.models.base import GazeModel
 from drivegaze_baselines.gaze.networks.layers import Frozen
+from drivegaze_baselines.weight_files import read_checkpoint
 
 
 def start_from(model: GazeModel, sources: Sequence[str], is_trial: bool = False) -> None:

@@ -11,9 +11,9 @@ from torch import nn
 
 from drivegaze.errors import InputError, counted, listing
 from drivegaze.files import replacing
-from drivegaze_baselines.gaze.checkpoints.formats import read_checkpoint
 from drivegaze_baselines.gaze.models.opening import Origin
 from drivegaze_baselines.language.sources import Source
+from drivegaze_baselines.weight_files import read_checkpoint
 
 if TYPE_CHECKING:
     from drivegaze_baselines.language.models.base import LanguageModel

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import starmap, zip_longest
 from pathlib import Path
 from typing import Any, Literal
 
@@ -94,4 +95,4 @@ class TrainedPredictor:
             )
             with torch.no_grad(), model.backbone.placement.autocast():
                 maps, texts = model.predict(frames, "text" in self.card.outputs)
-            yield from map(Prediction, maps, texts or [None] * len(batch))
+            yield from starmap(Prediction, zip_longest(maps, texts))

@@ -104,9 +104,7 @@ class Prompted:
             turns.append(Turn("assistant", "".join(what_and_why(row["references"][0]))))
             inputs.close()
         self.chat.begin_with(turns)
-        self.card = self.card.model_copy(
-            update={"training_data": getattr(examples, "origin", ()) or (place,)}
-        )
+        self.card = self.card.model_copy(update={"training_data": examples.origin})
         return set(map(_plain, rows["video"]))
 
 

@@ -120,8 +120,7 @@ def train(
         raise InputError(
             f"{name} compares the frames that one process has. Give a --batch-size of at least {least}."
         )
-    origin = getattr(training, "origin", ()) or [f"{training.name}/{training.split}"]
-    seen = dict.fromkeys([*model.card.training_data, *origin])
+    seen = dict.fromkeys([*model.card.training_data, *training.origin])
     model.card = model.card.model_copy(update={"training_data": tuple(seen)})
     examples, checks = Examples(model, training), Examples(model, validation)
     model.prepare(training, map(examples.colours, selection.evenly_spaced(len(examples), _TEMPLATE_PICTURES)))

@@ -10,7 +10,7 @@ from torch.optim import Optimizer
 
 from drivegaze.errors import InputError, listing
 from drivegaze.files import replacing
-from drivegaze_baselines.gaze.checkpoints.formats import read_checkpoint
+from drivegaze_baselines.weight_files import read_checkpoint
 
 
 class Epoch(BaseModel):

@@ -32,7 +32,9 @@ def demo(results: o.Results = o.RESULTS, workers: o.Workers = None, as_json: o.J
             [result for result in scored if kind in result.record.card.outputs] for kind in ("map", "text")
         )
         show(drivegaze.make_table(maps), drivegaze.make_table(texts, by=[]))
+    pages = [folder / "index.html" for folder in (results / "synthetic", results)]
     note(f"\nThe leaderboard of these synthetic drives is in {scored[0].path.with_name('README.md')}")  # type: ignore[union-attr]
+    note(f"To explore it, open {next(filter(Path.exists, pages))}")
     note("Next, score a model of your own: drivegaze run my.py:predict --dataset demo")
 
 

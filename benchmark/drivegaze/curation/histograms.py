@@ -8,9 +8,9 @@ from itertools import groupby
 
 import numpy as np
 
-from drivegaze.curation.videos import Shelf, sampled, video_under
+from drivegaze.curation.videos import Shelf, sampled
 from drivegaze.datasets.means import UNIFORM_SHARE
-from drivegaze.datasets.truth import Piece, TruthSource
+from drivegaze.datasets.truth import Piece, TruthSource, video_under
 from drivegaze.errors import InputError
 
 GRID = (18, 32)

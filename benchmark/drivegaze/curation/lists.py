@@ -14,6 +14,7 @@ from drivegaze.datasets.base import Dataset
 from drivegaze.datasets.folder.rows import KEYS
 from drivegaze.datasets.readers.download import NO_FRAMES, Download
 from drivegaze.errors import InputError, counted, listing
+from drivegaze.limits import MOST_TITLE_ROWS
 from drivegaze.media import cells, tables
 from drivegaze.media.entries import file_entry
 from drivegaze.media.ids import Finder, Frame, without_extension
@@ -45,7 +46,7 @@ def read_list(path: Path) -> list[Listed]:
             lines = [
                 line.strip() for line in tables.as_text(entry.read()).splitlines() if line.strip(" ,;\t")
             ]
-            words = (re.split(r'[,;\t|"]', line) for line in lines[: tables.MOST_TITLE_ROWS])
+            words = (re.split(r'[,;\t|"]', line) for line in lines[:MOST_TITLE_ROWS])
             if not any(_is_header([tables.column_name(word) for word in row]) for row in words):
                 return [Listed(line) for line in lines]
         return _rows(tables.read_table(entry, _is_header, "a column id, or video and perhaps frame"))

@@ -18,15 +18,15 @@ from drivegaze.curation.algorithm import PAPER_RATE, Curves, Rules, best_anchors
 from drivegaze.curation.exporting import Summary, summarise, swap_in
 from drivegaze.curation.histograms import histograms, load
 from drivegaze.curation.lists import held_frames, listed_frames
-from drivegaze.curation.videos import Shelf, seeking, video_under
+from drivegaze.curation.videos import Shelf, seeking
 from drivegaze.curation.workspace import PAIRS, RECORD, TABLE, Pair, Record, Workspace, file_stem
-from drivegaze.datasets.base import Dataset
+from drivegaze.datasets.base import MOST_RATE, Dataset
+from drivegaze.datasets.truth import video_under
 from drivegaze.errors import InputError, counted, listing
 from drivegaze.media.ids import Frame
 from drivegaze.media.layout import canonical, natural_order
 from drivegaze.progress import log, track
 
-_MOST_RATE = 1000
 _GAP = 1.5  # times the usual difference between the numbers of two frames
 _SHORT_VIDEO, _MOST_SHELVED = 2000, 64  # frames
 
@@ -57,7 +57,7 @@ def mine(
         miner = _Miner(dataset, checked, rate, Path(scratch, PAIRS))
         pairs = miner.run(listed, workers or usable_cores())
         record = Record(
-            origin=getattr(dataset, "origin", ()) or (f"{dataset.name}/{dataset.split}",),
+            origin=dataset.origin,
             split=dataset.split,  # type: ignore[arg-type]
             synthetic=dataset.synthetic,
             has_pictures="video" in dataset.inputs,
@@ -126,22 +126,13 @@ class _Miner:
 
     def _timing(self, video: str, numbers: np.ndarray) -> tuple[Rules, np.ndarray]:
         """The rules in this video's frames, and which of them follow a gap."""
-        rate, differences = self.rate or self._stated_rate(video), np.diff(numbers, prepend=numbers[0])
+        rate, differences = self.rate or self.dataset.rate(video), np.diff(numbers, prepend=numbers[0])
         if len(numbers) == 1 or not (rate or self.dataset.has_clips):
             return self.rules.at(0), np.zeros(len(numbers), bool)  # each key frame pairs with the next
         if not rate:
             self.untimed.append(video)
         step = float(np.quantile(differences[1:], 0.5, method="lower"))
         return self.rules.at((rate or PAPER_RATE) / step), differences > _GAP * step
-
-    def _stated_rate(self, video: str) -> float:
-        dataset = self.dataset
-        if "task" in dataset.inputs:
-            return dataset.timeline(video if video in dataset.spans else dataset.videos[0]).rate
-        file = video_under(dataset.truth(video))
-        if not file and "video" in dataset.inputs:
-            file = video_under(dataset.pictures(video))
-        return min(float(file.rate), _MOST_RATE) if file else 0
 
     def _pair(self, video: str, numbers: np.ndarray, anchor: int, curves: Curves) -> Pair:
         frame = int(numbers[anchor])
@@ -197,8 +188,8 @@ def _suits_a_shelf(frames: int, rules: Rules) -> bool:
 def _check(dataset: Dataset, folder: Path, rate: float | None, workers: int | None, replace: bool) -> None:
     if "map" not in dataset.gives:
         raise InputError(f"{dataset.name}/{dataset.split} has no maps, so there is no gaze to mine.")
-    if rate is not None and not 0 < rate <= _MOST_RATE:
-        raise InputError(f"--rate takes the frames per second, above 0 and up to {_MOST_RATE}.")
+    if rate is not None and not 0 < rate <= MOST_RATE:
+        raise InputError(f"--rate takes the frames per second, above 0 and up to {MOST_RATE}.")
     if workers is not None and workers < 1:
         raise InputError("--workers takes a whole number from 1 up.")
     if (folder / RECORD).exists():

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from drivegaze.datasets.truth import TruthSource
-from drivegaze.media.frames import Deferred, Frames, Renumbered
+from drivegaze.datasets.truth import TruthSource, inner_name, video_under
+from drivegaze.media.frames import Deferred, Frames
 from drivegaze.media.images import decoding
 from drivegaze.media.videos import VideoFrames, grey_map
 
@@ -19,13 +19,6 @@ if TYPE_CHECKING:
 
 Source = TypeVar("Source", bound=Frames | TruthSource)
 _FULL_RANGE = bytes(round(min(max(level - 16, 0), 219) * 255 / 219) for level in range(256))
-
-
-def video_under(source: Frames | TruthSource | None) -> VideoFrames | None:
-    """The video file that some maps or pictures come from, if there is one."""
-    if source is None or isinstance(source, VideoFrames):
-        return source
-    return video_under(getattr(source, _inner(source), None))
 
 
 class Shelf:
@@ -57,10 +50,6 @@ def seeking(source: Source, shelf: Shelf | None = None) -> Source:
     return _reading(source, lambda video: _Seeking(video, shelf))
 
 
-def _inner(source: Frames | TruthSource) -> str:
-    return "source" if isinstance(source, Renumbered) else "maps"
-
-
 def _reading(source: Any, reader: Callable[[VideoFrames], VideoFrames]) -> Any:
     """A copy that keeps the dataset's crop and numbering, around another reader of its video."""
     if isinstance(source, VideoFrames):
@@ -68,7 +57,7 @@ def _reading(source: Any, reader: Callable[[VideoFrames], VideoFrames]) -> Any:
     if not video_under(source):
         return source
     changed = copy.copy(source)
-    setattr(changed, _inner(source), _reading(getattr(source, _inner(source)), reader))
+    setattr(changed, inner_name(source), _reading(getattr(source, inner_name(source)), reader))
     return changed
 
 

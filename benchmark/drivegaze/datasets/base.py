@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from drivegaze.cards import Input, Layer
-from drivegaze.datasets.truth import TruthSource
+from drivegaze.datasets.truth import TruthSource, video_under
 from drivegaze.errors import InputError, choose
 from drivegaze.media.frames import Frames
 from drivegaze.media.layout import Matcher, natural_order
@@ -19,6 +19,8 @@ from drivegaze.metrics.catalog import Need
 from drivegaze.strata.axes import Axis
 from drivegaze.strata.timeline import Timeline
 from drivegaze.terms import Text
+
+MOST_RATE = 1000  # frames per second; some video files state their clock instead
 
 
 class Dataset(ABC):
@@ -33,6 +35,7 @@ class Dataset(ABC):
         gives: The kinds of truth it has: "map", "fixations", "text".
         inputs: What it can put in a clip.
         left_out: The number of frames or videos that are not in `frames`, by reason.
+        curated_from: The splits of other datasets that its frames were picked from, if any.
         step: The difference between the numbers of consecutive frames.
         has_clips: False where the frames are stills, or too far apart to make a clip.
         reopen: Opens the whole split again, in any process that has the same working folder.
@@ -52,6 +55,7 @@ class Dataset(ABC):
     step = 1
     has_clips = True
     has_root = False
+    curated_from: tuple[str, ...] = ()
     subset_of: "Dataset | None" = None
     subset_rule = ""
     reopen: "Callable[[], Dataset] | None" = None
@@ -76,6 +80,20 @@ class Dataset(ABC):
 
     def timeline(self, video: str) -> Timeline:
         raise InputError(f"The dataset {self.name} has no telemetry or task labels.")
+
+    def rate(self, video: str) -> float | None:
+        """The frame numbers that pass in a second, as the timeline or a video file states it."""
+        if "task" in self.inputs:
+            return self.timeline(video if video in self.spans else self.videos[0]).rate
+        file = video_under(self.truth(video)) if "map" in self.gives else None
+        if not file and "video" in self.inputs:
+            file = video_under(self.pictures(video))
+        return min(float(file.rate), MOST_RATE) if file and file.rate else None
+
+    @property
+    def origin(self) -> tuple[str, ...]:
+        """What a model that learns from these frames has seen, such as "bdda/train"."""
+        return self.curated_from or (f"{self.name}/{self.split}",)
 
     def timelines(self) -> Mapping[str, Timeline]:
         """Those of all the labelled videos of the split, scored or not."""
@@ -182,7 +200,7 @@ class Dataset(ABC):
         part = copy.copy(self)
         part.frames, part.subset_of = frames.reset_index(drop=True), self.whole
         part.subset_rule, part.left_out = f"{self.subset_rule} {rule}".strip(), {}
-        for derived in ("spans", "_numbers"):
+        for derived in ("spans", "_numbers", "_inputs"):
             vars(part).pop(derived, None)
         return part
 

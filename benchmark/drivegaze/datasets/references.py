@@ -14,14 +14,17 @@ def text_files(entries: Iterable[Entry]) -> list[Entry]:
     return [entry for entry in entries if entry.suffix in TEXT_SUFFIXES and not entry.is_notice]
 
 
-def gather_texts(entries: Iterable[Entry], *, references: bool) -> tuple[dict[str, TextRow], list[str]]:
-    """The rows of some files by id, and their faults."""
+def gather_texts(
+    entries: Iterable[Entry], *, references: bool, by_picture: bool = False
+) -> tuple[dict[str, TextRow], list[str]]:
+    """The rows of some files by id or, `by_picture`, by the picture that each names; and their faults."""
     rows: dict[str, TextRow] = {}
     faults, repeated = [], {}
     for entry in entries:
         read, unread = read_texts(entry, references=references)
         faults += unread
         for row in read:
+            row = row._replace(id=row.picture) if by_picture and row.picture else row
             if (first := rows.setdefault(row.id, row)) is not row:
                 if row.repeatable:
                     first.texts.extend(row.texts)

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drivegaze.media.frames import Deferred, Frames, fetch_or_fail_later
+from drivegaze.media.frames import Deferred, Frames, Renumbered, fetch_or_fail_later
+from drivegaze.media.videos import VideoFrames
 
 
 class Truth(NamedTuple):
@@ -69,3 +70,15 @@ class MapTruth(TruthSource):
 
     def close(self) -> None:
         self.maps.close()
+
+
+def video_under(source: Frames | TruthSource | None) -> VideoFrames | None:
+    """The video file that some maps or pictures come from, if there is one."""
+    if source is None or isinstance(source, VideoFrames):
+        return source
+    return video_under(getattr(source, inner_name(source), None))
+
+
+def inner_name(source: Frames | TruthSource) -> str:
+    """The attribute that holds what a source is wrapped around."""
+    return "source" if isinstance(source, Renumbered) else "maps"

@@ -28,7 +28,7 @@ from drivegaze.results.result import Result
 from drivegaze.running.benchmark import Benchmark
 from drivegaze.running.entering import enter, useless_outputs
 from drivegaze.running.entrant import Entrant
-from drivegaze.running.faults import report
+from drivegaze.running.evaluation import raise_faults
 from drivegaze.running.pipeline import Pipeline
 from drivegaze.running.provenance import provenance_of
 from drivegaze.running.summing import Summer
@@ -100,13 +100,9 @@ class Probe:
         benchmark, dataset = self._benchmark, self._benchmark.dataset
         scorers = [benchmark.scorer] if benchmark.scorer else []
         pipeline = self._pass("Diagnosing", [*scorers, self], self._entrants, workers)
-        faults = report("The truth", pipeline.truth_faults, dataset.frames)
-        for entrant in self._entrants:
-            faults += getattr(entrant.predictor, "faults", []) if entrant.is_files else []
-            faults += report(entrant.card.name, entrant.faults, dataset.frames)
-            faults += useless_outputs(entrant, dataset)
-        if faults:
-            raise InputError(*dict.fromkeys(faults))
+        raise_faults(pipeline)
+        if faults := [fault for entrant in self._entrants for fault in useless_outputs(entrant, dataset)]:
+            raise InputError(*faults)
         if scorers and not any("map" in entrant.card.outputs for entrant in self._entrants):
             # A scorer is shown the truth only beside a map.
             stand_in = enter(lambda clip: _FLAT, dataset, 0, {}, {})
@@ -132,7 +128,7 @@ class Probe:
         pipeline = Pipeline(asking_for_both(dataset), scorers, entrants, workers)
         title += f" {dataset.name}{' (synthetic)' * dataset.synthetic}"
         with track(title, len(dataset.frames)) as advance:
-            pipeline.run(range(len(dataset.frames)), advance, lambda entrant, rows: None)
+            pipeline.run(advance)
         return pipeline
 
     def sketched(self, row: int) -> list[np.ndarray | None]:

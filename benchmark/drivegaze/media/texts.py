@@ -72,6 +72,7 @@ class TextRow(NamedTuple):
     question: str
     place: str
     repeatable: bool = False  # COCO lists an image once per caption
+    picture: str = ""  # the file that its field "image" names
 
 
 class _Columns(NamedTuple):
@@ -167,8 +168,9 @@ def _row(record: Any, place: str, references: bool) -> TextRow:
         raise InputError("The row has no id. Give it 'id', or 'video' and 'frame'.")
     if len(name) > MOST_NAME_CHARACTERS:
         raise InputError(f"The id is over the limit of {MOST_NAME_CHARACTERS:,} characters. Shorten it.")
+    picture = without_extension(_first(fields, ["image"] if "image" in fields else []))[:MOST_NAME_CHARACTERS]
     repeatable = references and "image_id" in fields and "caption" in fields
-    return TextRow(encodable(name), texts, encodable(question), place, repeatable)
+    return TextRow(encodable(name), texts, encodable(question), place, repeatable, encodable(picture))
 
 
 def _first(fields: Mapping[str, Any], names: Sequence[str]) -> str:

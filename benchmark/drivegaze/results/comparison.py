@@ -173,15 +173,19 @@ class Comparison:
             if p_value is not None and p_value < gate.alpha:
                 verdict = "better" if loss < 0 else "worse"
             material = loss >= max(gate.min_absolute, gate.min_relative * abs(old.value))
+            axis, stratum = selection[0] if selection else ("overall", "all")
+            low, high = change.interval or (None, None)
             differences.append(
                 Difference(
                     metric,
-                    *(selection[0] if selection else ("overall", "all")),
+                    axis,
+                    stratum,
                     *first.sums.size(selection),
                     old.value,
                     new.value,
                     change.value,
-                    *(change.interval or (None, None)),
+                    low,
+                    high,
                     p_value,
                     verdict,
                     gated,

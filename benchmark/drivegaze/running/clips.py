@@ -71,7 +71,8 @@ class VideoInputs:
 
     @cached_property
     def rate(self) -> float | None:
-        return self.timeline.rate / self.step if "task" in self.offered else None
+        rate = self._dataset.rate(self.video_id)
+        return rate and rate / self.step
 
     @cached_property
     def route(self) -> tuple[np.ndarray, np.ndarray]:

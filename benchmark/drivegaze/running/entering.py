@@ -152,7 +152,7 @@ def fit(entrant: Entrant, dataset: Dataset) -> None:
         entrant.predictor.fit(dataset.training)
     entrant.is_fitted = True
     if not entrant.card.training_data:
-        entrant.card = entrant.card.model_copy(update={"training_data": (f"{dataset.name}/train",)})
+        entrant.card = entrant.card.model_copy(update={"training_data": dataset.training.origin})
 
 
 def shown_digest(entrant: Entrant, dataset: Dataset) -> str:

@@ -1,12 +1,12 @@
 """Gathering what went wrong in a run, to report it all at once."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import pandas as pd
 
-from drivegaze.errors import counted, listing
+from drivegaze.errors import counted, frame_ranges
 
 MOST_PLACES = 20
 
@@ -15,17 +15,6 @@ class Fault(NamedTuple):
     row: int  # of the dataset's frames
     cause: str
     place: str = ""  # the file, if there is one
-
-
-def frame_ranges(frames: Sequence[int]) -> str:
-    """From 1, 2, 3, 7 to "1-3, 7"."""
-    runs: list[list[int]] = []
-    for frame in frames:
-        if runs and frame == runs[-1][1] + 1:
-            runs[-1][1] = frame
-        else:
-            runs.append([frame, frame])
-    return listing([str(first) if first == last else f"{first}-{last}" for first, last in runs])
 
 
 def report(subject: str, faults: Iterable[Fault], frames: pd.DataFrame) -> list[str]:

@@ -96,7 +96,7 @@ class Summer:
             checksum="",
             columns=tuple(measured.summed),
             labels=tuple(self.labels),
-            cells=[(*cell, row) for cell, row in zip(self.cells, (sums + 0.0).tolist(), strict=True)],
+            cells=[(*cell, row) for cell, row in zip(self.cells, (sums + 0.0).tolist(), strict=True)],  # type: ignore[arg-type]
         )
         shown = pd.DataFrame(measured.shown, copy=False)
         scores = pd.concat(

@@ -7,8 +7,8 @@ from typing import Any
 
 from torch import Tensor
 
-from drivegaze_baselines.gaze.checkpoints.formats import State
 from drivegaze_baselines.gaze.networks.base import GazeNetwork
+from drivegaze_baselines.weight_files import State
 
 Rename = tuple[str, str | Callable[[re.Match[str]], str]]
 

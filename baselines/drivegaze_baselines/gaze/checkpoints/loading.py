@@ -13,10 +13,10 @@ from safetensors.torch import save_file
 from drivegaze.errors import InputError, choose, counted, listing
 from drivegaze.files import replacing
 from drivegaze_baselines.gaze.catalog import NETWORKS, build_network
-from drivegaze_baselines.gaze.checkpoints.formats import State, read_checkpoint
 from drivegaze_baselines.gaze.checkpoints.layouts import LAYOUTS, OWN, Layout, layout_of, recognise
 from drivegaze_baselines.gaze.networks.base import GazeNetwork
 from drivegaze_baselines.gaze.sources import released_weights
+from drivegaze_baselines.weight_files import State, read_checkpoint
 
 HEADER_KEY = "drivegaze"
 TEMPLATE_KEY = "template"

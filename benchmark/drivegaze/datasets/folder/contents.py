@@ -10,7 +10,7 @@ from drivegaze.datasets.folder.gaze import Gaze, GazeList, GazeMaps, Shape, read
 from drivegaze.datasets.folder.parts import Parts
 from drivegaze.datasets.folder.settings import LAST_FRAME, LIST_OPTIONS, Settings
 from drivegaze.datasets.references import frames_of_ids, gather_texts, join_texts, text_files
-from drivegaze.errors import InputError, listing
+from drivegaze.errors import InputError, frame_ranges, listing
 from drivegaze.media.entries import Entry, faults_of
 from drivegaze.media.frames import FileFrames, Frames, Renumbered
 from drivegaze.media.ids import Finder, Frame
@@ -18,7 +18,6 @@ from drivegaze.media.images import IMAGE_SUFFIXES, decoding, picture_shape
 from drivegaze.media.layout import UNNAMED, find_frames, natural_order
 from drivegaze.media.tables import LIST_SUFFIXES
 from drivegaze.media.texts import TextRow
-from drivegaze.running.faults import frame_ranges
 
 Part = TypeVar("Part")
 # The share of fixations that may fall outside. The size of the maps is the weakest evidence of theirs.
@@ -98,7 +97,7 @@ class Contents:
         return gaze
 
     def _texts(self, entries: Sequence[Entry]) -> dict[Frame, TextRow]:
-        rows, faults = gather_texts(text_files(entries), references=True)
+        rows, faults = gather_texts(text_files(entries), references=True, by_picture=self.by_texts)
         self.faults += faults
         if self.listed:
             shift = self.settings.reading("texts").shift

@@ -25,11 +25,7 @@ from drivegaze.progress import log
 
 
 class Folder(Dataset):
-    """The options are those of `Settings`.
-
-    Attributes:
-        origin: The splits that the frames were curated from, such as "bdda/train". Else it is empty.
-    """
+    """The options are those of `Settings`."""
 
     def __init__(self, split: str, root: Path | None = None, **options: Any) -> None:
         settings = Settings.parse(options)
@@ -69,9 +65,8 @@ class Folder(Dataset):
         self.gives = frozenset(kind for kind in truths if truths[kind])  # type: ignore[misc]
         self.inputs = frozenset(kind for kind in inputs if inputs[kind])  # type: ignore[misc]
         self.variant, self.has_clips = self._variant(), not (settings.stills or by_texts)
-        self.origin: tuple[str, ...] = ()
         if manifest := tree.manifest(split):
-            self.origin, self.synthetic, self.has_clips = manifest.origin, manifest.synthetic, False
+            self.curated_from, self.synthetic, self.has_clips = manifest.origin, manifest.synthetic, False
             self.variant += f"; {manifest}"
         self.left_out = {"fixations outside the picture": contents.outside} if contents.outside else {}
         if by_texts and (spare := sum(len(maps.numbers) for maps in contents.maps.values()) - len(frames)):

@@ -42,10 +42,9 @@ class Annotated(Download):
         kept = {video: np.isin(self.timeline(video).frames, numbers) for video, numbers in scored.items()}
         return frame_table(self._timelines, kept)
 
-    @property
-    def inputs(self) -> frozenset[Input]:  # type: ignore[override]
+    def find_inputs(self) -> frozenset[Input]:
         mapped = self.videos and all(route_file(self.drives, video).is_file() for video in self.videos)
-        return super().inputs | {"route"} if mapped else super().inputs
+        return super().find_inputs() | {"route"} if mapped else super().find_inputs()
 
     def route(self, video: str) -> tuple[np.ndarray, np.ndarray]:
         return read_route(self.drives, video)

@@ -5,6 +5,7 @@ from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
@@ -154,6 +155,14 @@ class Download(Dataset):
 
     @property
     def inputs(self) -> frozenset[Input]:  # type: ignore[override]
+        return self._inputs
+
+    @cached_property
+    def _inputs(self) -> frozenset[Input]:
+        return self.find_inputs()
+
+    def find_inputs(self) -> frozenset[Input]:
+        """Those that every scored video has."""
         filmed = all(self.holdings[video].has_pictures for video in self.videos)
         return self.other_inputs | {"video"} if filmed else self.other_inputs
 

@@ -65,11 +65,16 @@ class Dreyeve(WithTruthVariants):
     def pictures(self, video: str) -> Frames:
         return run_pictures(self.root / video)
 
-    @property
-    def inputs(self) -> frozenset[Input]:  # type: ignore[override]
+    def find_inputs(self) -> frozenset[Input]:
         runs = [self.root / video for video in self.videos]
-        return super().inputs.union(
-            name for name, folder in FOLDERS.items() if runs and all((run / folder).is_dir() for run in runs)
+        return (
+            super()
+            .find_inputs()
+            .union(
+                name
+                for name, folder in FOLDERS.items()
+                if runs and all((run / folder).is_dir() for run in runs)
+            )
         )
 
     def layer(self, video: str, name: Layer) -> Frames:
