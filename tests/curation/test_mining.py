@@ -42,6 +42,7 @@ def test_a_short_video_is_decoded_once_and_exports_what_seeking_does(tmp_path, m
     maps = jumping(150, {int(at): random.uniform(0.1, 0.9) for at in random.integers(1, 150, 6)})
     maps[:, 0, 0] = np.arange(150)
     save(tmp_path / "data/a.mp4", maps)
+    monkeypatch.setattr("drivegaze.media.videos._WORTH_CACHING", 0)
     assert len(open_dataset("folder", root=tmp_path / "data").frames) == 150  # the count is now cached
     openings, open_stream = [], VideoFrames.open_stream
     monkeypatch.setattr(VideoFrames, "open_stream", lambda *given: openings.append(1) or open_stream(*given))

@@ -33,7 +33,12 @@ def task_on(frame, trained_on=()):
     longitudinal = pd.Categorical(["maintain"] * 600, LONGITUDINAL)
     timeline = Timeline(frames, lateral, longitudinal, events, 25, np.full(600, 10.0), frames / 100, gps)
     drive = SimpleNamespace(
-        name="drive", inputs={"task"}, step=1, timeline=lambda _: timeline, known_frames=lambda _: range(600)
+        name="drive",
+        inputs={"task"},
+        step=1,
+        rate=lambda _: timeline.rate,
+        timeline=lambda _: timeline,
+        known_frames=lambda _: range(600),
     )
     model = open_model("scout", None, **SMALL["scout"])
     model.card = model.card.model_copy(update={"training_data": trained_on})

@@ -57,6 +57,14 @@ def save_picture(path, seed, shape=(9, 16)):
     Image.fromarray(np.random.default_rng(seed).integers(256, size=shape, dtype=np.uint8)).save(path)
 
 
+@pytest.fixture(autouse=True)
+def interruptible():
+    """A shell's background job ignores Ctrl-C, and so would every process that these tests start."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 @pytest.fixture
 def model(cli, monkeypatch, tmp_path):
     """Runs the command, and returns its outcome and the frames that the model was asked for."""
