@@ -37,10 +37,10 @@ class Asker:
         if not isinstance(model, Captioner):
             raise InputError(f"'{captioner}' cannot answer questions. Name a captioner, such as qwen-vl.")
         self.workspace, self.model, self.journal = workspace, model, workspace.folder / JOURNAL
-        backbone = str(options.get("backbone", "")).rstrip("/").rpartition("/")[2]
-        self.name = f"{model.card.name}, {backbone}" if backbone else model.card.name
-        settings = sorted(item for item in options.items() if item[0] not in ("device", "batch_size"))
-        self.identity = digest(model.card.model_dump_json(), settings)
+        self.name = model.card.name
+        neutral = {"device", "batch_size", *getattr(model, "neutral_options", ())}
+        settings = sorted(item for item in options.items() if item[0] not in neutral)
+        self.identity = digest(model.card.model_dump_json(), settings, getattr(model, "fingerprint", ""))
 
     def ask(
         self,
