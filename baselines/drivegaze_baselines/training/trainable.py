@@ -74,7 +74,7 @@ class Trainable(ABC):
     def target(self, truth: Tensor, fixations: np.ndarray, frame: tuple[int, int]) -> Tensor:
         """A true map, with its (x, y) fixations, as the loss wants it."""
         resized = functional.interpolate(truth[None, None], self.map_size, mode="bilinear", antialias=True)
-        return resized[0, 0] / resized.max()
+        return resized[0, 0] / (resized.max() or 1)
 
     @abstractmethod
     def example(
