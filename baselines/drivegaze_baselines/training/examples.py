@@ -141,10 +141,7 @@ def _truths(dataset: Dataset, video: str) -> Iterator[tuple[int, Tensor, np.ndar
     frames = iter(numbers.tolist())
     for start in range(0, len(numbers), source.batch):
         for piece in source.pieces(numbers[start : start + source.batch]):
-            try:
-                maps, fixations = piece.load()
-            except InputError as error:
-                raise InputError(f"{piece.place}: {error}") from error
+            maps, fixations = piece.read()
             points = np.empty((0, 3)) if fixations is None else fixations
             for position, (image, frame) in enumerate(zip(maps, frames, strict=False)):
                 if not 0 <= image.min() <= image.max() < np.inf:

@@ -46,12 +46,9 @@ def histograms(
 
 
 def load(piece: Piece) -> np.ndarray:
-    try:
-        maps = piece.load().maps
-        if maps.dtype.kind == "f" and not 0 <= maps.min() <= maps.max() < np.inf:
-            raise InputError("The map has negative, infinite or NaN values. Save it again.")
-    except InputError as error:
-        raise InputError(f"{piece.place}: {error}") from error
+    maps = piece.read().maps
+    if maps.dtype.kind == "f" and not 0 <= maps.min() <= maps.max() < np.inf:
+        raise InputError(f"{piece.place}: The map has negative, infinite or NaN values. Save it again.")
     return maps
 
 

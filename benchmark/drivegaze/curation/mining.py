@@ -13,7 +13,7 @@ import numpy as np
 from imagecodecs import PNG, png_encode
 
 from drivegaze.cards import changed
-from drivegaze.cores import usable_cores
+from drivegaze.cores import thread_count
 from drivegaze.curation.algorithm import PAPER_RATE, Curves, Rules, best_anchors, likely_frames, measure
 from drivegaze.curation.exporting import Summary, summarise, swap_in
 from drivegaze.curation.histograms import histograms, load
@@ -50,12 +50,13 @@ def mine(
         rules: The fields of `Rules`, such as `per_video`.
     """
     folder, checked = Path(folder).expanduser(), changed(Rules(), rules, "setting")
-    _check(dataset, folder, rate, workers, replace)
+    threads = thread_count(workers)
+    _check(dataset, folder, rate, replace)
     listed = listed_frames(dataset, Path(subset).expanduser()) if subset else {}
     folder.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".", dir=folder) as scratch:
         miner = _Miner(dataset, checked, rate, Path(scratch, PAIRS))
-        pairs = miner.run(listed, workers or usable_cores())
+        pairs = miner.run(listed, threads)
         record = Record(
             origin=dataset.origin,
             split=dataset.split,  # type: ignore[arg-type]
@@ -185,13 +186,11 @@ def _suits_a_shelf(frames: int, rules: Rules) -> bool:
     return frames <= _SHORT_VIDEO and rules.max_delta + 2 * rules.per_video <= _MOST_SHELVED
 
 
-def _check(dataset: Dataset, folder: Path, rate: float | None, workers: int | None, replace: bool) -> None:
+def _check(dataset: Dataset, folder: Path, rate: float | None, replace: bool) -> None:
     if "map" not in dataset.gives:
         raise InputError(f"{dataset.name}/{dataset.split} has no maps, so there is no gaze to mine.")
     if rate is not None and not 0 < rate <= MOST_RATE:
         raise InputError(f"--rate takes the frames per second, above 0 and up to {MOST_RATE}.")
-    if workers is not None and workers < 1:
-        raise InputError("--workers takes a whole number from 1 up.")
     if (folder / RECORD).exists():
         if not replace:
             raise InputError(

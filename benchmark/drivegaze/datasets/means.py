@@ -102,11 +102,7 @@ def _read(dataset: Dataset, wanted: np.ndarray) -> Iterator[tuple[np.ndarray, Tr
             source = dataset.truth(video)
             while rows.size:
                 for piece in source.pieces(numbers[rows[: source.batch]]):
-                    try:
-                        truth = piece.load()
-                    except InputError as error:
-                        raise InputError(f"{piece.place}: {error}") from error
-                    yield rows[: piece.frames], truth
+                    yield rows[: piece.frames], piece.read()
                     rows = rows[piece.frames :]
                     advance(piece.frames)
             source.close()

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from drivegaze.errors import InputError
 from drivegaze.media.frames import Deferred, Frames, Renumbered, fetch_or_fail_later
 from drivegaze.media.videos import VideoFrames
 
@@ -22,6 +23,13 @@ class Piece(NamedTuple):
     frames: int
     load: Callable[[], Truth]
     place: str
+
+    def read(self) -> Truth:
+        """`load`, with any fault under its place."""
+        try:
+            return self.load()
+        except InputError as error:
+            raise InputError(f"{self.place}: {error}") from error
 
 
 class TruthSource(ABC):

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from drivegaze.cores import usable_cores
+from drivegaze.cores import thread_count
 from drivegaze.datasets.base import Dataset
 from drivegaze.diagnostics.consistency import Grounder, measure_consistency
 from drivegaze.diagnostics.detectors import Detector, Locator
@@ -122,8 +122,9 @@ def diagnose(
 
     The other arguments are those of `evaluate_all` and `compare`.
     """
-    if not 0 <= count <= MOST_SHOWN or (workers is not None and workers < 1):
-        raise InputError(f"--count takes a whole number from 0 to {MOST_SHOWN}, and --workers one from 1 up.")
+    if not 0 <= count <= MOST_SHOWN:
+        raise InputError(f"--count takes a whole number from 0 to {MOST_SHOWN}.")
+    threads = thread_count(workers)
     folder = None if output is None else check_folder(Path(output).expanduser(), Path(results))
     words = Vocabulary.load(vocabulary)
     subjects = _subjects([subject] if against is None else [against, subject], predictions, results)
@@ -149,7 +150,7 @@ def diagnose(
     ranked_by = metric or PRIMARY[0]
     ranking = Ranking(opened, len(subjects), count, find_metric(ranked_by).higher_is_better)
     probe = Probe(benchmark, entrants, ranking, ranked_by)
-    seen = probe.run(workers or usable_cores())
+    seen = probe.run(threads)
     scored = [one.vouch_for(each.result) for one, each in zip(subjects, seen, strict=True)]
     grounder, metric = grounder or grounder_if_needed(), _shared_metric(scored, metric)
 

@@ -14,7 +14,6 @@ from drivegaze.results.record import Record, Signature
 from drivegaze.results.result import Result
 
 SYNTHETIC, REPORTED = "synthetic", "reported"
-_HEX = "[0-9a-f]"
 _IGNORED = (
     f"# Per-frame scores, and results that say nothing of real drivers.\n*.parquet\n.lock\n/{SYNTHETIC}/\n"
 )
@@ -84,16 +83,7 @@ class Store:
         with locked(self.folder / ".lock"):
             if not (self.folder / ".gitignore").exists():
                 write_text(self.folder / ".gitignore", _IGNORED)
-            self._sweep()
             yield
-
-    def _sweep(self) -> None:
-        """Remove the scratch files of a writer that was killed."""
-        for root in (self.folder, self.folder / SYNTHETIC):
-            for folder in (root, root / REPORTED, *root.glob(f"*-*-{_HEX * 8}")):
-                for path in folder.glob(f".{_HEX * 32}.*"):
-                    if path.suffix in (".json", ".parquet", ".md", ".png", ".html"):
-                        path.unlink(missing_ok=True)
 
     def add(
         self, results: Sequence[Result], versions: Sequence[str | None], replace: bool = False

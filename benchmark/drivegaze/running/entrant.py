@@ -110,12 +110,6 @@ class Entrant:
         """Of the video last started."""
         return list(map(Clip, repeat(self._source), numbers))
 
-    def predict(self, first_row: int, numbers: list[int], faults: list[Fault]) -> list[Stretch]:
-        """Predict consecutive rows. Texts are kept here, and maps are returned for scoring."""
-        answers = Answers(first_row, first_row, faults=faults)
-        self.answer(self.clips(numbers), answers)
-        return answers.stretches
-
     def answer(self, clips: list[Clip], answers: Answers) -> None:
         """Add the next rows to `answers` one by one, so that a crash or Ctrl-C loses none that was given."""
         end, size = answers.stop + len(clips), self.batch_size or len(clips)

@@ -9,7 +9,7 @@ from uuid import uuid4
 import numpy as np
 
 from drivegaze.cards import checked_name
-from drivegaze.cores import usable_cores
+from drivegaze.cores import thread_count
 from drivegaze.datasets.base import Dataset
 from drivegaze.digests import digest, stamp
 from drivegaze.errors import InputError
@@ -118,10 +118,8 @@ class Run:
         workers: int | None = None,
         cluster: "Cluster | None" = None,
     ) -> None:
-        if workers is not None and workers < 1:
-            raise InputError("--workers takes a whole number from 1 up.")
+        self.workers, self.cluster = thread_count(workers), cluster
         self.dataset = open_dataset(dataset) if isinstance(dataset, str) else dataset
-        self.workers, self.cluster = workers or usable_cores(), cluster
         faults: list[str] = []
         self.protocols = list(
             dict.fromkeys(each_of(find_protocol, split_names(protocols) or ["default"], faults))
