@@ -1,14 +1,20 @@
+import functools
+import http.server
 import json
 import os
 import shlex
 import socket
 import sys
+import threading
 from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 
 from drivegaze.cli import main
+from drivegaze.datasets.repositories import show_terms
+
+MIRRORS = ("DRIVEGAZE_SCOUT_URL", "DRIVEGAZE_STILLS_URL")
 
 if "PYTEST_XDIST_WORKER" in os.environ:
     # Each worker has a core. With more threads than cores, torch's spin while they wait and all but stall.
@@ -45,9 +51,37 @@ def offline():
     """Point downloads at a loopback port that is ours and accepts nothing."""
     with socket.socket() as closed, pytest.MonkeyPatch.context() as patch:
         closed.bind(("127.0.0.1", 0))
-        patch.setenv("DRIVEGAZE_SCOUT_URL", f"http://127.0.0.1:{closed.getsockname()[1]}")
+        for variable in MIRRORS:
+            patch.setenv(variable, f"http://127.0.0.1:{closed.getsockname()[1]}")
         patch.setenv("NO_PROXY", "127.0.0.1")
         yield
+
+
+@pytest.fixture
+def serve(monkeypatch, tmp_path):
+    """Serve a folder on loopback as the repository, with an empty cache. Returns the paths requested."""
+    requested, servers = [], []
+
+    class Handler(http.server.SimpleHTTPRequestHandler):
+        def log_request(self, *arguments):
+            requested.append(self.path)
+
+    def start(folder):
+        server = http.server.ThreadingHTTPServer(
+            ("127.0.0.1", 0), functools.partial(Handler, directory=folder)
+        )
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        servers.append(server)
+        for variable in MIRRORS:
+            monkeypatch.setenv(variable, f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setenv("DRIVEGAZE_CACHE", str(tmp_path / "cache"))
+        show_terms.cache_clear()
+        return requested
+
+    yield start
+    for server in servers:
+        server.shutdown()
+        server.server_close()
 
 
 class Outcome(NamedTuple):

@@ -62,5 +62,6 @@ def cpu_has_bfloat16() -> bool:
 
 
 def _devices() -> list[str]:
-    numbered = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    # A count may come from the driver alone, while CUDA itself cannot start.
+    numbered = [f"cuda:{index}" for index in range(torch.cuda.device_count())] * torch.cuda.is_available()
     return [*["cuda"] * bool(numbered), *numbered, *["mps"] * torch.backends.mps.is_available(), "cpu"]

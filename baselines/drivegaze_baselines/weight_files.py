@@ -1,11 +1,14 @@
 """Reads named tensors from the authors' file formats, without running anything that a file contains."""
 
+import io
+import pickle
+import pickletools
 import re
 import warnings
 from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import h5py
 import numpy as np
@@ -22,6 +25,7 @@ State = dict[str, Tensor]
 
 HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 KERAS_NUMBERED = re.compile(r"(convolution2d|eltwiseproduct)_\d+")
+_LEGACY_PICKLES = 5  # before the tensors: a magic number, a version, the system, the content and its keys
 
 
 def read_checkpoint(path: Path) -> tuple[State, dict[str, str]]:
@@ -56,7 +60,8 @@ def read_checkpoint(path: Path) -> tuple[State, dict[str, str]]:
 def _read_torch(path: Path) -> State:
     try:
         with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
-            content = torch.load(file, map_location="cpu", weights_only=True, encoding="latin1")
+            source = file if file.peek(2).startswith(b"PK") else _with_binary_integers(file)
+            content = torch.load(source, map_location="cpu", weights_only=True, encoding="latin1")
     except Exception as error:
         if code := re.search(r"GLOBAL (\S+)", str(error)):
             raise InputError(
@@ -73,6 +78,21 @@ def _read_torch(path: Path) -> State:
     return {key.removeprefix("module."): tensor for key, tensor in content.items()}  # from DataParallel
 
 
+def _with_binary_integers(file: IO[bytes]) -> io.BytesIO:
+    """A file in torch's older format, less the text opcode that Python 2 writes large integers with.
+
+    Torch's safe loader does not know it. `genops` only parses, so nothing is run here either.
+    """
+    source, rewritten = io.BytesIO(data := file.read()), io.BytesIO()
+    for _ in range(_LEGACY_PICKLES):
+        for opcode, value, start in pickletools.genops(source):
+            is_text = opcode.name == "INT"
+            rewritten.write(pickle.dumps(value, 2)[2:-1] if is_text else data[start : source.tell()])
+    rewritten.write(source.read())
+    rewritten.seek(0)
+    return rewritten
+
+
 def _read_keras(path: Path) -> State:
     state = {}
     with h5py.File(path, "r") as file:
@@ -84,6 +104,8 @@ def _read_keras(path: Path) -> State:
                     raise InputError(
                         f"{path}: {weight} points into another file. Save the weights in one file."
                     )
+                # Keras names a weight by its position if it has no name, as MLNet's prior has none.
+                weight = f"{layer}_W" if weight == "param_0" else weight
                 key = weight if weight.startswith(layer) else f"{layer}/{weight}"
                 state[key] = torch.from_numpy(np.asarray(data, np.float32))
     return _renumbered(state)
@@ -106,7 +128,8 @@ def _renumbered(state: State) -> State:
 
 def _read_tensorflow(path: Path) -> State:
     """Convert a TensorFlow 1 checkpoint once, so that later runs need no TensorFlow."""
-    indexes = sorted(path.glob("*.index")) if path.is_dir() else [path]
+    # BDD-ANet's authors predict from the subfolder best_ckpt.
+    indexes = [*path.glob("best_ckpt/*.index")] or [*path.glob("*.index")] if path.is_dir() else [path]
     if len(indexes) != 1:
         raise InputError(
             f"{path}: a folder with {counted(len(indexes), 'TensorFlow checkpoint')}. "

@@ -1,7 +1,7 @@
 """Facts about a model, readable without importing it."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Final, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
@@ -12,6 +12,7 @@ Input = Literal[Layer, "telemetry", "task", "route", "question"]
 Output = Literal["map", "text"]
 Values = Literal["density", "log", "scores"]
 Regime = Literal["full", "few-shot", "in-context", "zero-shot", "prior", "undeclared"]
+CEILING: Final = "ceiling"  # stands for the regime of the human ceiling, and no model may declare it
 
 
 def checked_name(name: str) -> str:
@@ -73,7 +74,7 @@ class ModelCard(Strict):
     spacing: float = Field(default=0, ge=0, le=10)
     outputs: tuple[Output, ...] = ()
     values: Values = "density"
-    regime: Regime = "undeclared"
+    regime: Literal[Regime, "ceiling"] = "undeclared"
     training_data: tuple[str, ...] = ()
     backbone: str = ""
     citation: str = ""

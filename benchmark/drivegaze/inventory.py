@@ -5,7 +5,7 @@ from importlib.metadata import EntryPoint
 from typing import Any
 
 from drivegaze.cards import ModelCard
-from drivegaze.metrics.catalog import MAP_METRICS, TEXT_METRICS
+from drivegaze.metrics.catalog import IG_SHARE, MAP_METRICS, TEXT_METRICS
 from drivegaze.metrics.protocols import PROTOCOLS
 from drivegaze.registry import DatasetEntry, describe, registered
 
@@ -32,7 +32,7 @@ def inventory() -> dict[str, list[dict[str, Any]]]:
                 "needs": each.needs,
                 "higher_is_better": each.higher_is_better,
             }
-            for each in (*MAP_METRICS, *TEXT_METRICS)
+            for each in (*MAP_METRICS, IG_SHARE, *TEXT_METRICS)
         ],
     }
 

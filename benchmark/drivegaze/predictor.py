@@ -12,6 +12,8 @@ from drivegaze.terms import Text
 
 
 class Telemetry(NamedTuple):
+    """The car's motion."""
+
     speed: float  # m/s
     acceleration: float  # m/s²
 
@@ -47,6 +49,7 @@ class ClipSource(Protocol):
     def fetch(self, layer: Layer, frame: int) -> Callable[[], np.ndarray]: ...
     def telemetry(self, frame: int) -> Telemetry: ...
     def task(self, frame: int) -> Task: ...
+    def planned(self, frame: int) -> Telemetry | None: ...
     def approach(self, frame: int) -> Task: ...
     def route(self, frame: int) -> Route: ...
     def question(self, frame: int) -> str: ...
@@ -100,11 +103,20 @@ class Clip:
 
     @property
     def telemetry(self) -> Telemetry:
+        """The last speed measured, and its change over the second before. It never looks ahead."""
         return self._source.telemetry(self.frame)
 
     @property
     def task(self) -> Task:
         return self._source.task(self.frame)
+
+    @property
+    def planned(self) -> Telemetry | None:
+        """The annotations' speed and acceleration, which look ahead, and so belong to the input `task`.
+
+        The acceleration is the mean over the whole manoeuvre. None where the dataset has no speeds.
+        """
+        return self._source.planned(self.frame)
 
     @property
     def approach(self) -> Task:

@@ -79,6 +79,7 @@ def open_dataset(
     root: str | Path | None = None,
     annotations: str | Path | None = None,
     split: str = "test",
+    typicality: bool | None = None,
     **options: Any,
 ) -> "Dataset":
     """Open one split of a dataset.
@@ -87,6 +88,7 @@ def open_dataset(
         root: Where the dataset was downloaded to.
         annotations: A checkout of the SCOUT repository, or its `extra_annotations` folder. Datasets
             that need these files download them if it is not given.
+        typicality: Whether to add the axis of that name. Some datasets with no labels have it by default.
         options: The dataset's own, such as `windows="paper"`.
     """
     points = registered("datasets")
@@ -106,7 +108,15 @@ def open_dataset(
         raise InputError(*missing)
     arguments = {"split": SPLITS[choose(split, SPLITS, "split")], **folders, **options}
     dataset = factory(**_accepted(factory, arguments, f"dataset '{name}'"))
+    if typicality is not None:
+        if not isinstance(typicality, bool):
+            raise InputError(f"The option typicality is true or false, not {typicality!r}.")
+        options |= {"typicality": typicality}
     dataset.name, dataset.options, dataset.has_root = name, options, root is not None
+    if dataset.typicality_by_default if typicality is None else typicality:
+        from drivegaze.datasets.typicality import add_typicality
+
+        add_typicality(dataset, required=bool(typicality))
     dataset.reopen = partial(open_dataset, name, root=root, annotations=annotations, split=split, **options)
     return dataset
 

@@ -1,42 +1,10 @@
-import functools
-import http.server
-import threading
-
-import pytest
-
-from drivegaze.datasets.scout import files
+from drivegaze.datasets.scout.files import SCOUT
 from drivegaze.digests import digest_file
-
-
-@pytest.fixture
-def serve(monkeypatch, tmp_path):
-    """Serve a folder on loopback as the repository, with an empty cache. Returns the paths requested."""
-    requested, servers = [], []
-
-    class Handler(http.server.SimpleHTTPRequestHandler):
-        def log_request(self, *arguments):
-            requested.append(self.path)
-
-    def start(folder):
-        server = http.server.ThreadingHTTPServer(
-            ("127.0.0.1", 0), functools.partial(Handler, directory=folder)
-        )
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        servers.append(server)
-        monkeypatch.setenv("DRIVEGAZE_SCOUT_URL", f"http://127.0.0.1:{server.server_port}")
-        monkeypatch.setenv("DRIVEGAZE_CACHE", str(tmp_path / "cache"))
-        files._show_terms.cache_clear()
-        return requested
-
-    yield start
-    for server in servers:
-        server.shutdown()
-        server.server_close()
 
 
 def test_the_listed_checksums_are_those_of_the_real_files(annotations):
     folder = annotations / "extra_annotations"
-    assert {name: digest_file(folder / name) for name in files.checksums()} == files.checksums()
+    assert {name: digest_file(folder / name) for name in SCOUT.checksums} == SCOUT.checksums
 
 
 def test_only_the_needed_files_are_downloaded_and_only_once(cli, serve, annotations):

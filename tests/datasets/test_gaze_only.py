@@ -113,7 +113,7 @@ def test_fixation_maps_equal_scipys_blur(seed, height, width, sigma, window):
     random = np.random.default_rng(seed)
     frames, cells = np.sort(random.integers(0, 6, 25)), random.integers(0, (width, height), (25, 2))
     [piece] = FixationTruth(frames, cells, Blur((height, width), sigma, window)).pieces(np.arange(6))
-    maps, fixations = piece.load()
+    maps, fixations, _ = piece.load()
     for frame, image in enumerate(maps):
         inside = cells[abs(frames - frame) <= window]
         expected = blurred(inside, (height, width), sigma)

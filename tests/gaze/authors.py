@@ -19,7 +19,7 @@ def write_keras(state, path):
     layers = defaultdict(dict)
     for key, tensor in state.items():
         layer, weight = key.split("/") if "/" in key else (key.rpartition("_")[0], key)
-        layers[layer][weight] = tensor.numpy()
+        layers[layer]["param_0" if layer.startswith("eltwiseproduct") else weight] = tensor.numpy()
     with h5py.File(path, "w") as file:
         file.attrs["layer_names"] = np.array(["input_1", *layers], "S")
         file.create_group("input_1").attrs["weight_names"] = []

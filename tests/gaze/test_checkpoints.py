@@ -1,3 +1,5 @@
+import lzma
+import pickle
 import sys
 from pathlib import Path
 
@@ -170,3 +172,28 @@ def test_tensorflow_is_needed_only_once(path, monkeypatch):
     load_network("bddanet", path)
     monkeypatch.setitem(sys.modules, "tensorflow", None)
     assert_close(load_network("bddanet", path).state_dict(), expected.state_dict(), atol=0, rtol=0)
+
+
+def test_mlnet_loads_the_file_that_keras_1_writes(shared, path):
+    path.write_bytes(
+        lzma.decompress((shared / "data/authors-formats/mlnet_salicon_weights.pkl.xz").read_bytes())
+    )
+    with h5py.File(path) as file:
+        prior = file["eltwiseproduct_1/param_0"][()]
+    assert load_network("mlnet", path).prior.detach().numpy() == pytest.approx(prior)
+
+
+def test_cdnn_loads_the_file_that_python_2_writes(shared):
+    path = shared / "data/authors-formats/model_best_traffic_net.tar"
+    theirs = torch.load(path, weights_only=False, encoding="latin1")["state_dict"]
+    network = load_network("cdnn", path)
+    assert network.output.weight.equal(theirs["convu0.weight"])
+    assert network.down[3][4].running_var.equal(theirs["convd4.4.running_var"])
+
+
+def test_integers_that_are_pickled_as_text_are_read(cdnn, path):
+    torch.save({"state_dict": cdnn, "optim_dict": {1 << 40: 0}}, path, _use_new_zipfile_serialization=False)
+    binary = pickle.dumps(1 << 40, 2)[2:-1]
+    assert path.read_bytes().count(binary) == 1
+    path.write_bytes(path.read_bytes().replace(binary, b"I%d\n" % (1 << 40)))
+    assert load_network("cdnn", path).output.weight.equal(cdnn["convu0.weight"])

@@ -161,9 +161,13 @@ def test_reduced_precision_is_recorded_and_warned_of_where_it_is_emulated(cli, d
     assert 0 < np.abs(exact - reduced).max() < 0.05
 
 
-@pytest.mark.parametrize(("gpus", "mps", "chosen"), [(2, True, "cuda"), (0, True, "mps"), (0, False, "cpu")])
-def test_the_best_device_is_chosen(gpus, mps, chosen, monkeypatch):
+@pytest.mark.parametrize(
+    ("gpus", "cuda_starts", "mps", "chosen"),
+    [(2, True, True, "cuda"), (0, False, True, "mps"), (0, False, False, "cpu"), (2, False, False, "cpu")],
+)
+def test_the_best_device_is_chosen(gpus, cuda_starts, mps, chosen, monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: gpus)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: cuda_starts)
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: mps)
     assert devices.Placement.chosen().device == torch.device(chosen)
 

@@ -4,13 +4,15 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from torch import nn
+
 from drivegaze.errors import InputError
 from drivegaze.progress import log
 from drivegaze_baselines.gaze.checkpoints import load_network
 from drivegaze_baselines.gaze.checkpoints.loading import INERT
 from drivegaze_baselines.gaze.models.base import GazeModel
 from drivegaze_baselines.gaze.networks.layers import Frozen
-from drivegaze_baselines.weight_files import read_checkpoint
+from drivegaze_baselines.weight_files import State, read_checkpoint
 
 
 def start_from(model: GazeModel, sources: Sequence[str], is_trial: bool = False) -> None:
@@ -25,9 +27,8 @@ def start_from(model: GazeModel, sources: Sequence[str], is_trial: bool = False)
     for source in sources:
         state, _ = read_checkpoint(_file_of(source))
         for backbone in backbones:
-            wanted = {key: tensor for key, tensor in backbone.state_dict().items() if not INERT.search(key)}
-            if all(key in state and state[key].shape == tensor.shape for key, tensor in wanted.items()):
-                backbone.load_state_dict({key: state[key] for key in wanted}, strict=False)
+            if _fits(state, backbone):
+                backbone.load_state_dict(state, strict=False)
                 backbones.remove(backbone)
                 loaded.append(backbone)
                 break
@@ -38,18 +39,25 @@ def start_from(model: GazeModel, sources: Sequence[str], is_trial: bool = False)
             )
     if sources:
         model.adapt_backbones()
-    unfilled = {
-        key: part
-        for key, part in model.network.named_modules()
-        if isinstance(part, Frozen) and part.layers not in loaded
-    }
+    unfilled = [
+        part for part in model.network.modules() if isinstance(part, Frozen) and part.layers not in loaded
+    ]
     if unfilled and is_trial:
         log.warning("%s never trains its backbones. On synthetic data they stay random.", model.card.name)
     elif unfilled:
         log.info("%s never trains its backbones, so they come from its authors' weights.", model.card.name)
-        released = load_network(model.network.name)
-        for key, part in unfilled.items():
-            part.load_state_dict(released.get_submodule(key).state_dict())
+        released = [
+            each.state_dict()
+            for each in load_network(model.network.name).modules()
+            if isinstance(each, Frozen)
+        ]
+        for part in unfilled:
+            part.load_state_dict(next(state for state in released if _fits(state, part)))
+
+
+def _fits(state: State, part: nn.Module) -> bool:
+    wanted = {key: tensor.shape for key, tensor in part.state_dict().items() if not INERT.search(key)}
+    return all(key in state and state[key].shape == shape for key, shape in wanted.items())
 
 
 def _file_of(source: str) -> Path:

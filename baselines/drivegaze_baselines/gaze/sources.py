@@ -22,11 +22,14 @@ class Source:
     direct: bool = False
     directions: str = "Download it"
     flag: str = "--weights"
+    other_name: str = ""  # under which the authors' code loads it
 
     @property
     def path(self) -> Path:
         """Where the file is looked for."""
-        return cache_folder() / "weights" / self.filename
+        path = cache_folder() / "weights" / self.filename
+        other = path.with_name(self.other_name or self.filename)
+        return other if other.exists() and not path.exists() else path
 
 
 _DEEPGAZE = "https://github.com/matthias-k/DeepGaze/releases/download"
@@ -71,9 +74,10 @@ SOURCES: dict[str, Source | None] = {
         directions="Take the folder pretrained_models/model_for_inference out of the zip file",
     ),
     "dreyevenet": Source(
-        "dreyevenet_model_central_crop.h5",
+        "dreyevenet_model.h5",
         f"{_DRIVE}/open?id=1cS7VaguQCoqkZ5mHWO3zDj5mNlOY61bj",
         "dreyeve/train",
+        other_name="dreyevenet_model_central_crop.h5",
     ),
 }
 

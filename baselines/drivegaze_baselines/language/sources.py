@@ -123,7 +123,11 @@ class Source:
 
 
 def free_memory(device: torch.device) -> int:
-    return torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else psutil.virtual_memory().available
+    """The bytes that weights could take. To the driver, blocks that torch keeps for reuse are not free."""
+    if device.type != "cuda":
+        return psutil.virtual_memory().available
+    reusable = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+    return torch.cuda.mem_get_info(device)[0] + reusable
 
 
 def _cause(error: Exception) -> str:

@@ -141,7 +141,7 @@ def _truths(dataset: Dataset, video: str) -> Iterator[tuple[int, Tensor, np.ndar
     frames = iter(numbers.tolist())
     for start in range(0, len(numbers), source.batch):
         for piece in source.pieces(numbers[start : start + source.batch]):
-            maps, fixations = piece.read()
+            maps, fixations, _ = piece.read()
             points = np.empty((0, 3)) if fixations is None else fixations
             for position, (image, frame) in enumerate(zip(maps, frames, strict=False)):
                 if not 0 <= image.min() <= image.max() < np.inf:

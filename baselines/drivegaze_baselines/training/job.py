@@ -1,6 +1,7 @@
 """From a request to a checkpoint: check it, prepare the data, run the loop, and record what was done."""
 
 import json
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace as with_changes
 from importlib.metadata import version
@@ -13,6 +14,7 @@ from accelerate import Accelerator
 
 from drivegaze import Dataset, ModelCard
 from drivegaze.cards import changed
+from drivegaze.datasets.base import evenly_spaced
 from drivegaze.digests import digest
 from drivegaze.errors import InputError
 from drivegaze.running.entering import mismatches
@@ -30,6 +32,7 @@ from drivegaze_baselines.training.trainable import Trainable
 
 FEW_SHOTS = 1_000  # a training split of at most this many frames is a few-shot set
 _TEMPLATE_PICTURES = 500
+_LAUNCHED_PRECISIONS = {"bf16": "bfloat16", "fp16": "float16"}  # of `accelerate launch --mixed_precision`
 
 
 class Start(NamedTuple):
@@ -99,8 +102,14 @@ def train(
         raise InputError("--by shares out the frames that --shots draws. Give --shots too.")
     if clashing := options.keys() & {"name", "weights", "device", "precision", "seed"}:
         raise InputError(f"'{min(clashing)}' is not an option of the model: it has a flag of its own.")
+    precision = precision or _LAUNCHED_PRECISIONS.get(
+        os.environ.get("ACCELERATE_MIXED_PRECISION", "").lower()
+    )
     placement = Placement.chosen(device, precision, on_gpu=family.precision)
-    accelerator = Accelerator(cpu=placement.device.type == "cpu", device_placement=False)
+    # The placement casts only the network. Accelerate would cast the loss too, which some losses refuse.
+    accelerator = Accelerator(
+        cpu=placement.device.type == "cpu", device_placement=False, mixed_precision="no"
+    )
     if accelerator.num_processes > 1 and placement.device.type != "cpu":
         placement = with_changes(placement, device=accelerator.device)
     _check_output(output, replace)
@@ -110,7 +119,7 @@ def train(
     training, validation = selection.with_validation(training, validation)
     training, validation = (
         training.subset(every=recipe.every),
-        selection.thinned(validation, recipe.validation_frames),
+        validation.thinned(recipe.validation_frames),
     )
     if shots is not None:
         training = drawn(training, shots, by, seed)
@@ -123,7 +132,7 @@ def train(
     seen = dict.fromkeys([*model.card.training_data, *training.origin])
     model.card = model.card.model_copy(update={"training_data": tuple(seen)})
     examples, checks = Examples(model, training), Examples(model, validation)
-    model.prepare(training, map(examples.colours, selection.evenly_spaced(len(examples), _TEMPLATE_PICTURES)))
+    model.prepare(training, map(examples.colours, evenly_spaced(len(examples), _TEMPLATE_PICTURES)))
 
     start = (
         {"weights": weights} if weights else {f"backbone {n}": each for n, each in enumerate(backbones, 1)}

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from drivegaze import Dataset
@@ -48,13 +47,3 @@ def with_validation(training: Dataset, validation: Dataset | None) -> tuple[Data
     return training.keeping(frames[:first], "less those held out"), training.keeping(
         frames[first:], "held out"
     )
-
-
-def thinned(dataset: Dataset, most: int) -> Dataset:
-    """At most `most` evenly spaced frames."""
-    rows = evenly_spaced(len(dataset.frames), most)
-    return dataset.keeping(dataset.frames.iloc[rows], f"at most {most} frames")
-
-
-def evenly_spaced(count: int, most: int) -> list[int]:
-    return np.linspace(0, count - 1, min(count, most)).round().astype(int).tolist()

@@ -1,6 +1,7 @@
 """The built-in datasets, as their entry points name them. Each reader is imported only when it is opened."""
 
-from drivegaze.registry import DatasetEntry
+from drivegaze.cards import CEILING, ModelCard
+from drivegaze.registry import DatasetEntry, ModelEntry
 
 _ANNOTATIONS = "the SCOUT annotations (downloaded, or --annotations)"
 _DOWNLOAD_AND_ANNOTATIONS = f"--root, and {_ANNOTATIONS}"
@@ -27,6 +28,31 @@ MAAD = DatasetEntry(
 )
 DADA = DatasetEntry("DADA-2000: in-lab gaze on accidents", f"{_READERS}.dada:Dada", "--root")
 W3DA = DatasetEntry("W3DA: key frames with maps and explanations", f"{_READERS}.w3da:W3da", "--root")
+TRAFFIC_STILLS = DatasetEntry(
+    "100 road scenes with drivers' and free viewers' fixations",
+    f"{_READERS}.traffic_stills:TrafficStills",
+    "the authors' files (downloaded, or --root)",
+)
+TRAFFICGAZE = DatasetEntry(
+    "TrafficGaze: in-lab gaze on 16 daytime drives", f"{_READERS}.trafficgaze:TrafficGaze", "--root"
+)
+DRFIXD_RAINY = DatasetEntry(
+    "DrFixD-rainy: in-lab gaze on 16 drives in the rain", f"{_READERS}.trafficgaze:DrFixdRainy", "--root"
+)
+DRFIXD_NIGHT = DatasetEntry(
+    "DrFixD-night: in-lab gaze on drives at night", f"{_READERS}.trafficgaze:DrFixdNight", "--root"
+)
 FOLDER = DatasetEntry(
     "Your own maps, fixations, texts and labels", "drivegaze.datasets.folder:Folder", "--root or --truth"
+)
+
+HUMAN = ModelEntry(
+    ModelCard(
+        name="human",
+        summary="The ceiling: each observer's fixations, predicted from the other observers'",
+        outputs=("map",),
+        regime=CEILING,
+        needs="several observers' fixations; a training split",
+    ),
+    "drivegaze.datasets.ceiling:no_predictor",
 )

@@ -2,7 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import cached_property
 from typing import Any, Self
@@ -11,16 +11,20 @@ import numpy as np
 import pandas as pd
 
 from drivegaze.cards import Input, Layer
+from drivegaze.datasets.reading import Block, Outcome, in_threads, read_blocks
 from drivegaze.datasets.truth import TruthSource, video_under
 from drivegaze.errors import InputError, choose
 from drivegaze.media.frames import Frames
 from drivegaze.media.layout import Matcher, natural_order
 from drivegaze.metrics.catalog import Need
+from drivegaze.progress import track
 from drivegaze.strata.axes import Axis
 from drivegaze.strata.timeline import Timeline
 from drivegaze.terms import Text
 
 MOST_RATE = 1000  # frames per second; some video files state their clock instead
+
+ONE_DRIVER = "each frame has one observer, the driver, and no other to predict them from"
 
 
 class Dataset(ABC):
@@ -38,6 +42,8 @@ class Dataset(ABC):
         curated_from: The splits of other datasets that its frames were picked from, if any.
         step: The difference between the numbers of consecutive frames.
         has_clips: False where the frames are stills, or too far apart to make a clip.
+        no_ceiling: Why its fixations give no human ceiling, if that is known beforehand.
+        typicality_by_default: Whether it opens with the axis `typicality`.
         reopen: Opens the whole split again, in any process that has the same working folder.
     """
 
@@ -55,6 +61,8 @@ class Dataset(ABC):
     step = 1
     has_clips = True
     has_root = False
+    no_ceiling = ""
+    typicality_by_default = False
     curated_from: tuple[str, ...] = ()
     subset_of: "Dataset | None" = None
     subset_rule = ""
@@ -81,6 +89,18 @@ class Dataset(ABC):
     def timeline(self, video: str) -> Timeline:
         raise InputError(f"The dataset {self.name} has no telemetry or task labels.")
 
+    def read(self, video: str, frames: np.ndarray | None = None) -> Iterator[Block]:
+        """Walk over some rising frames of a video, by default the scored ones."""
+        return read_blocks(video, self.truth(video), self.numbers(video) if frames is None else frames)
+
+    def map_blocks(self, function: Callable[[Block], Outcome], title: str) -> Iterator[Outcome]:
+        """Apply a function to every block of the scored frames, in threads. Outcomes come in order."""
+        blocks = (block for video in self.videos for block in self.read(video))
+        with track(title, len(self.frames)) as advance:
+            for count, outcome in in_threads(lambda block: (len(block.frames), function(block)), blocks):
+                yield outcome
+                advance(count)
+
     def rate(self, video: str) -> float | None:
         """The frame numbers that pass in a second, as the timeline or a video file states it."""
         if "task" in self.inputs:
@@ -103,6 +123,10 @@ class Dataset(ABC):
         """Give each row of `frames` its label on one more axis."""
         self.axes = {**self.axes, name: Axis(tuple(strata))}
         self.frames[name] = pd.Categorical(labels)
+
+    def as_found(self) -> Self:
+        """This dataset, willing to be read even if its download has flaws."""
+        return self
 
     def add_video_axes(self, attributes: pd.DataFrame) -> None:
         """Make an axis of each column of a table whose index is the video. "" is no stratum."""
@@ -191,6 +215,10 @@ class Dataset(ABC):
             rules.append(f"--limit {limit}")
         return self.keeping(frames, " ".join(rules))
 
+    def thinned(self, most: int) -> Self:
+        """A subset of at most `most` evenly spaced frames."""
+        return self.keeping(self.frames.iloc[evenly_spaced(len(self.frames), most)], f"at most {most} frames")
+
     def keeping(self, frames: pd.DataFrame, rule: str) -> Self:
         """A subset with only these rows of `frames`. `rule` says how they were chosen."""
         if frames.empty:
@@ -210,3 +238,8 @@ class Dataset(ABC):
             f"<{kind}dataset {self.name}, {self.split}: "
             f"{len(self.frames):,} frames of {len(self.spans):,} videos>"
         )
+
+
+def evenly_spaced(count: int, most: int) -> np.ndarray:
+    """At most `most` positions below `count`, from the first to the last."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)

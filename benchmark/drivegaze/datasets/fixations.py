@@ -16,11 +16,13 @@ class Blur:
     """A frame's map sums a Gaussian per sample from `window` frames before it to `window` after.
 
     It equals scipy.ndimage.gaussian_filter of the counts, with mirrored edges, cut at 4 sigma.
+    With `distinct`, the samples in one cell count as one.
     """
 
     shape: tuple[int, int]
     sigma: float
     window: int = 0
+    distinct: bool = False
 
     @cached_property
     def weights(self) -> np.ndarray:
@@ -30,14 +32,22 @@ class Blur:
 
     def __str__(self) -> str:
         window = f", ±{self.window} frames" if self.window else ""
-        return f"fixations at {self.shape[1]}x{self.shape[0]}, sigma {self.sigma:g}{window}"
+        repeats = ", repeats once" * self.distinct
+        return f"fixations at {self.shape[1]}x{self.shape[0]}, sigma {self.sigma:g}{window}{repeats}"
 
 
 class FixationTruth(TruthSource):
-    """`frames` rises, and `cells` holds the (column, row) of each sample, inside the grid."""
+    """Maps blurred from gaze samples.
 
-    def __init__(self, frames: np.ndarray, cells: np.ndarray, blur: Blur) -> None:
+    `frames` rises, `cells` holds the (column, row) of each sample, inside the grid, and `observers`
+    a number for whose it is.
+    """
+
+    def __init__(
+        self, frames: np.ndarray, cells: np.ndarray, blur: Blur, observers: np.ndarray | None = None
+    ) -> None:
         self.frames, self.cells, self.blur = frames, np.ascontiguousarray(cells, np.int32), blur
+        self.observers = observers
         self.per_piece = max(_PIXELS_PER_PIECE // (blur.shape[0] * blur.shape[1]), 1)
         self.batch = 4 * self.per_piece
 
@@ -53,12 +63,25 @@ class FixationTruth(TruthSource):
         return [Piece(len(part), partial(self._load, part), "the fixations") for part in parts]
 
     def _load(self, numbers: np.ndarray) -> Truth:
-        return Truth(*_render(self.cells, *self.samples(numbers), *self.blur.shape, self.blur.weights))
+        starts, stops = self.samples(numbers)
+        maps, points = _render(
+            self.cells, starts, stops, *self.blur.shape, self.blur.weights, self.blur.distinct
+        )
+        if self.observers is None:
+            return Truth(maps, points)
+        spans = map(slice, starts.tolist(), stops.tolist())
+        return Truth(maps, points, np.concatenate([self.observers[span] for span in spans]))
 
 
 @kernel
 def _render(
-    cells: np.ndarray, starts: np.ndarray, stops: np.ndarray, height: int, width: int, weights: np.ndarray
+    cells: np.ndarray,
+    starts: np.ndarray,
+    stops: np.ndarray,
+    height: int,
+    width: int,
+    weights: np.ndarray,
+    distinct: bool,
 ) -> tuple[np.ndarray, np.ndarray]:
     maps = np.zeros((starts.size, height, width), np.float32)
     total = 0
@@ -66,6 +89,7 @@ def _render(
         total += stops[f] - starts[f]
     points, listed = np.empty((total, 3)), 0
     across, down = np.zeros(width, np.float32), np.zeros(height, np.float32)
+    last_marked_by = np.full(width, -1)
     for f in range(starts.size):
         samples = cells[starts[f] : stops[f]]
         for i in range(len(samples)):
@@ -81,9 +105,10 @@ def _render(
             row = samples[first, 1]
             if pending[row]:
                 pending[row] = False
-                left, right = width, 0
+                left, right, line = width, 0, f * height + row
                 for i in range(first, len(samples)):
-                    if samples[i, 1] == row:
+                    if samples[i, 1] == row and not (distinct and last_marked_by[samples[i, 0]] == line):
+                        last_marked_by[samples[i, 0]] = line
                         start, stop = _add_bell(across, samples[i, 0], weights)
                         left, right = min(left, start), max(right, stop)
                 top, bottom = _add_bell(down, row, weights)

@@ -1,19 +1,18 @@
 """What is learnt from a training split: mean maps, and the baseline and pool of the metrics."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from drivegaze.datasets.base import Dataset
+from drivegaze.datasets.base import Dataset, evenly_spaced
 from drivegaze.datasets.fingerprint import maps_digest
-from drivegaze.datasets.truth import Truth
+from drivegaze.datasets.reading import Block
 from drivegaze.digests import digest
 from drivegaze.errors import InputError
 from drivegaze.files import cached
 from drivegaze.metrics.maps.resize import resize
-from drivegaze.progress import track
 
 MOST_MAPS = 5_000
 MOST_POOL_POINTS = 10_000
@@ -55,7 +54,7 @@ def mean_maps(dataset: Dataset, groups: Sequence[np.ndarray], most: int = MOST_M
     """
     members = np.zeros((len(groups), len(dataset.frames)), bool)
     for member, rows in zip(members, groups, strict=True):
-        member[rows[np.linspace(0, len(rows) - 1, min(len(rows), most)).round().astype(int)]] = True
+        member[rows[evenly_spaced(len(rows), most)]] = True
 
     def write(path: Path) -> None:
         np.savez(path, **_average(dataset, members)._asdict())
@@ -73,18 +72,25 @@ def mean_maps(dataset: Dataset, groups: Sequence[np.ndarray], most: int = MOST_M
 
 def _average(dataset: Dataset, members: np.ndarray) -> Means:
     shape = dataset.map_shape(dataset.videos[0])
+
+    def densities_and_points(block: Block) -> tuple[list[np.ndarray | None], np.ndarray]:
+        maps, fixations, _ = block.truth()
+        densities = [_density(image, shape) if image.min() < image.max() else None for image in maps]
+        if fixations is None:
+            return densities, np.empty((0, 2))
+        return densities, (np.floor(fixations[:, 1:]) + 0.5) / maps.shape[:0:-1]
+
     sums, counts = np.zeros((len(members), *shape)), np.zeros(len(members), np.int64)
-    points = [np.empty((0, 2))]
-    for rows, truth in _read(dataset, members.max(axis=0)):
-        for row, image in zip(rows, truth.maps, strict=True):
-            if image.min() < image.max():
-                sized = image if image.shape == shape else resize(image, shape)
-                density = sized / sized.sum(dtype=np.float64)
-                for group in np.flatnonzero(members[:, row]):
-                    sums[group] += density
-                    counts[group] += 1
-        if truth.fixations is not None:
-            points.append((np.floor(truth.fixations[:, 1:]) + 0.5) / truth.maps.shape[:0:-1])
+    wanted, points = members.max(axis=0), []
+    groups_of = iter(members.T[wanted])
+    chosen = dataset.keeping(dataset.frames[wanted], "the maps to average")
+    title = f"Averaging the maps of the {dataset.split} split"
+    for densities, fixations in chosen.map_blocks(densities_and_points, title):
+        points.append(fixations)
+        for density, groups in zip(densities, groups_of, strict=False):
+            for group in () if density is None else np.flatnonzero(groups):
+                sums[group] += density
+                counts[group] += 1
     pool = np.concatenate(points)
     pool = pool[((pool > 0) & (pool < 1)).all(axis=1)]
     # The legacy generator, because its stream is frozen across NumPy versions.
@@ -92,17 +98,6 @@ def _average(dataset: Dataset, members: np.ndarray) -> Means:
     return Means(sums / counts.clip(1)[:, None, None], counts, pool[drawn])
 
 
-def _read(dataset: Dataset, wanted: np.ndarray) -> Iterator[tuple[np.ndarray, Truth]]:
-    numbers = dataset.frames["frame"].to_numpy()
-    with track(f"Averaging the maps of the {dataset.split} split", int(wanted.sum())) as advance:
-        for video, span in dataset.spans.items():
-            rows = span.start + np.flatnonzero(wanted[span])
-            if not rows.size:
-                continue
-            source = dataset.truth(video)
-            while rows.size:
-                for piece in source.pieces(numbers[rows[: source.batch]]):
-                    yield rows[: piece.frames], piece.read()
-                    rows = rows[piece.frames :]
-                    advance(piece.frames)
-            source.close()
+def _density(image: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    sized = image if image.shape == shape else resize(image, shape)
+    return sized / sized.sum(dtype=np.float64)

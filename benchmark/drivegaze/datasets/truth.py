@@ -15,6 +15,7 @@ from drivegaze.media.videos import VideoFrames
 class Truth(NamedTuple):
     maps: np.ndarray  # (frames, height, width)
     fixations: np.ndarray | None = None  # rows of (position among the maps, x, y)
+    observers: np.ndarray | None = None  # whose each fixation is, where that is known
 
 
 class Piece(NamedTuple):

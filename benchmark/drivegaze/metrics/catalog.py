@@ -51,7 +51,12 @@ TEXT_METRICS = (
     Metric("cider_r", "CIDEr-R", ("text",), "CIDEr with penalties suited to long texts"),
     Metric("well_formed", "Well formed", ("text",), "Share of answers that have all their parts"),
 )
-_BY_KEY = {metric.key: metric for metric in (*MAP_METRICS, *TEXT_METRICS)}
+# Not stored: a table derives it from a model's result and the human ceiling's.
+IG_SHARE = Metric(
+    "ig_share", "IG share", ("fixations", "baseline"), "Share of the human ceiling's information gain"
+)
+
+_BY_KEY = {metric.key: metric for metric in (*MAP_METRICS, IG_SHARE, *TEXT_METRICS)}
 
 
 def find_metric(key: str) -> Metric:

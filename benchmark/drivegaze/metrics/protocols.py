@@ -35,6 +35,9 @@ PROTOCOLS = {
         Protocol(
             "bdda", "bdda", "content", "BDD-A's KLD and CC at 64x36, restated from code that was not run"
         ),
+        Protocol(
+            "mit", "mit", "content", "The MIT benchmark's MATLAB code, as in papers on TrafficGaze and DADA"
+        ),
     )
 }
 

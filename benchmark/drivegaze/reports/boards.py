@@ -56,7 +56,7 @@ class Contest:
 
     @cached_property
     def other_metrics(self) -> list[str]:
-        keys = dict.fromkeys(key for entry in self.entries for key in entry.record.metrics)
+        keys = dict.fromkeys(key for entry in self.entries for key in entry.metrics)
         return [key for key in keys if is_text(key) == self.of_texts and key not in self.metrics]
 
     @cached_property
@@ -144,6 +144,7 @@ class Board:
         for entry in entries:
             self.versions[entry.model].append(entry)
         self.entries = sorted((each[-1] for each in self.versions.values()), key=lambda entry: entry.name)
+        self.models = [entry for entry in self.entries if not entry.first.is_ceiling]
         self.first, self.title = self.entries[0].first, title_of(self.entries[0])
         self.submissions = {
             entry: card for entry in self.entries if (card := cards.get((entry.model, entry.first.version)))

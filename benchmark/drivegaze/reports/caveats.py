@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from drivegaze.errors import counted, listing
-from drivegaze.metrics.catalog import find_metric
+from drivegaze.metrics.catalog import IG_SHARE, find_metric
 from drivegaze.results.entries import Entry
 from drivegaze.results.overlap import overlaps
 
@@ -11,9 +11,11 @@ from drivegaze.results.overlap import overlaps
 def caveats(entries: Sequence[Entry], shown: Collection[str]) -> list[str]:
     """What a reader must know to trust these entries' scores on the metrics `shown`."""
     notes = [note for entry in entries for note in own_caveats(entry, shown)]
+    if IG_SHARE.key in shown:
+        notes.append("IG share is a model's information gain over the baseline, as a share of the ceiling's.")
     absent: dict[str, dict[str, None]] = {}
     for entry in entries:
-        for key, reason in entry.record.unavailable.items():
+        for key, reason in () if entry.first.is_ceiling else entry.record.unavailable.items():
             if key in shown or key in ("ig_density", "cider_r"):
                 absent.setdefault(reason, {})[find_metric(key).label] = None
     notes += [
@@ -21,7 +23,7 @@ def caveats(entries: Sequence[Entry], shown: Collection[str]) -> list[str]:
         f"{reason[0].lower() + reason[1:] if reason.startswith(('The', 'No', 'It')) else reason}"
         for reason, labels in absent.items()
     ]
-    counts = entries[0].record.counts.items()
+    counts = [count for entry in entries[:1] for count in entry.record.counts.items()]
     undefined = {name: count for name, count in counts if name.removeprefix("frames with no ") in shown}
     left_out = {
         name: count
@@ -39,6 +41,8 @@ def own_caveats(entry: Entry, shown: Collection[str]) -> list[str]:
     """Those that are about one model, not about the benchmark."""
     record, model = entry.record, entry.model
     notes = [f"{model}: training data overlaps the test: {overlap}." for overlap in overlaps(record)]
+    if entry.first.is_ceiling:
+        notes.append(f"{model}: {record.card.summary}")
     if entry.forfeits:
         notes.append(f"{model} is unranked: its predictions made this protocol skip {skipped(entry)}.")
     if blank := record.counts.get("frames with a blank prediction"):

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from drivegaze.errors import InputError, choose
+from drivegaze.metrics.catalog import IG_SHARE
 from drivegaze.reports.protocols import protocol_table
 from drivegaze.reports.scores import (
     MAP_HEADLINE,
@@ -107,13 +108,15 @@ def _chosen(entries: Sequence[Entry], models: Sequence[str]) -> list[Entry]:
 
 
 def _metric_keys(entries: Sequence[Entry], names: Names) -> list[str]:
-    present = dict.fromkeys(key for entry in entries for key in entry.record.metrics)
+    present = dict.fromkeys(key for entry in entries for key in entry.metrics)
     reasons = {
         key: reason
         for entry in entries
         for key, reason in entry.record.unavailable.items()
         if key not in present
     }
+    if IG_SHARE.key not in present:
+        reasons[IG_SHARE.key] = "It needs the human ceiling of the same benchmark: drivegaze run human."
     if split_names(names) == ["all"]:
         return list(present)
     keys = [choose(name, [*present, *reasons], "metric among the results:") for name in split_names(names)]

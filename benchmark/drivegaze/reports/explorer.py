@@ -12,7 +12,7 @@ from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
 from drivegaze.errors import listing
-from drivegaze.metrics.catalog import find_metric
+from drivegaze.metrics.catalog import IG_SHARE, find_metric
 from drivegaze.reports.boards import ORIGINS, SYNTHETIC_WARNING, Board, Contest, inputs_of, submission_facts
 from drivegaze.reports.caveats import own_caveats
 from drivegaze.reports.changes import change_cell, history_table, p_text
@@ -95,7 +95,7 @@ def _contest(board: Board, contest: Contest) -> Json:
         ],
         "models": [_model(board, contest, entry) for entry in contest.ranks],
         "metrics": metrics,
-        "pairs": _pairs(contest, keys),
+        "pairs": _pairs(contest, [key for key in keys if key != IG_SHARE.key]),
     }
 
 
@@ -146,7 +146,7 @@ def _metric(contest: Contest, key: str, prior: Entry | None = None) -> Json:
 
 def _pairs(contest: Contest, keys: Sequence[str]) -> Json:
     """By "metric old new": for each stratum, what `compare --metric` gives as change, p-value and verdict."""
-    entries = [entry for entry in contest.ranks if not entry.forfeits]
+    entries = [entry for entry in contest.ranks if entry.is_ranked]
     places = {entry: place for place, entry in enumerate(contest.ranks)}
     strata = [("overall", "all"), *(selection[0] for selection in contest.selections)]
     pairs = {}

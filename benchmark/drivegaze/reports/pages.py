@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 from drivegaze.errors import listing
-from drivegaze.metrics.catalog import find_metric
+from drivegaze.metrics.catalog import IG_SHARE, find_metric
 from drivegaze.reports.boards import ORIGINS, SYNTHETIC_WARNING, Board, Contest, submission_facts
 from drivegaze.reports.markdown import code_block, escape, folded, render
 from drivegaze.reports.published import reported
-from drivegaze.reports.scores import THIN_NOTE, overall_columns
+from drivegaze.reports.scores import THIN_NOTE, overall_columns, strata_columns
 from drivegaze.reports.table import Link, Table, text_table
 
 MOST_IN_INDEX = 10
@@ -18,7 +18,7 @@ def index_page(boards: Mapping[Board, Link], papers: Sequence[Link], explorer: s
     """`boards` and `papers` give the links to their pages, and `explorer` the address of the HTML one."""
     rows: list[list] = []
     for board, link in boards.items():
-        counts = (f"{count:,}" for count in (*board.first.sums.size(), len(board.entries)))
+        counts = (f"{count:,}" for count in (*board.first.sums.size(), len(board.models)))
         leaders = "; ".join(filter(None, map(_leaders, board.contests)))
         rows.append([link, *counts, leaders, board.first.signature.key])
     headings = ["Benchmark", "Frames", "Videos", "Models", "Ranked first", "Signature"]
@@ -70,7 +70,7 @@ def _summary(contest: Contest) -> str:
     """The first entries, overall and on the papers' axes."""
     most = MOST_IN_INDEX
     parts = [render(contest.table(contest.overall(contest.metrics), most=most), titled=False)]
-    axes = [axis for axis in contest.strata if axis in ("action", "context", "scenario")]
+    axes = [axis for axis in contest.strata if axis in ("action", "context", "scenario", "typicality")]
     parts += [_bare(contest.table(contest.by_stratum(axis), most=most)) for axis in axes]
     if len(contest.entries) > most:
         parts.append(f"These are the first {most} of {len(contest.entries)}; the benchmark's page has all.\n")
@@ -82,6 +82,11 @@ def _contest(contest: Contest) -> str:
         f"## {contest.kind}\n",
         render(contest.table(contest.overall([contest.primary]), facts=True), titled=False),
         _bare(contest.table(overall_columns(contest.metrics))),
+        *(
+            f"`{entry.model}`: {escape(entry.record.card.summary)}\n"
+            for entry in contest.ranks
+            if entry.first.is_ceiling
+        ),
     ]
     if contest.prior is None:
         parts.append(
@@ -98,6 +103,9 @@ def _contest(contest: Contest) -> str:
         if contest.prior:
             gains = _bare(contest.table(contest.by_stratum(axis, gain=True)))
             parts.append(folded(f"Gain over {contest.prior.model}, in each stratum", gains))
+        if IG_SHARE.key in contest.metrics:
+            shares = _bare(contest.table(strata_columns(contest.strata[axis], [IG_SHARE.key])))
+            parts.append(folded("Share of the explainable information, in each stratum", shares))
     by_part: dict[str, list[str]] = {"": []}
     for key in contest.other_metrics:
         by_part.setdefault(key.rpartition(".")[0], []).append(key)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from drivegaze.errors import listing
-from drivegaze.metrics.catalog import find_metric
+from drivegaze.metrics.catalog import IG_SHARE, find_metric
 from drivegaze.reports.caveats import caveats
 from drivegaze.reports.table import THIN_MARK, Cell, Column, Row, Section, Table
 from drivegaze.results.entries import PRIMARY, Entry, improvement, ranked
@@ -14,7 +14,14 @@ from drivegaze.results.overlap import overlaps
 from drivegaze.results.statistics import FEWEST_VIDEOS, Selection
 
 RANK, MODEL = Column("", "Rank"), Column("", "Model")
-MAP_HEADLINE = (("kld",), ("cc",), ("sim",), ("nss", "nss_density"), ("auc", "auc_density", "auc_judd"))
+MAP_HEADLINE = (
+    ("kld",),
+    ("cc",),
+    ("sim",),
+    ("nss", "nss_density"),
+    ("auc", "auc_density", "auc_judd"),
+    ("ig_share",),
+)
 TEXT_HEADLINE = (("bleu4",), ("meteor",), ("rouge_l",), ("cider_r",))
 WELL_FORMED = ("well_formed",)
 THIN_NOTE = f"{THIN_MARK} rests on fewer than {FEWEST_VIDEOS} videos."
@@ -25,6 +32,7 @@ REGIMES = {
     "few-shot": "Few-shot",
     "undeclared": "Regime undeclared",
     "prior": "Floors and priors",
+    "ceiling": "Ceiling, unranked",
 }
 
 
@@ -155,7 +163,7 @@ def _section(layout: Layout, average: str, intervals: bool, by_regime: bool, sig
     }
     frames: dict[Column, Cell | str] = {MODEL: "frames"}
     videos: dict[Column, Cell | str] = {MODEL: "videos"}
-    barred = {entry for entry in rows if entry.forfeits}
+    barred = {entry for entry in rows if not entry.is_ranked}
     for column, score in layout.scores.items():
         size = first.first.sums.size(score.selection)
         frames[column], videos[column] = (f"{count:,}" for count in size)
@@ -170,11 +178,20 @@ def _section(layout: Layout, average: str, intervals: bool, by_regime: bool, sig
         for entry, cell in cells.items():
             is_best = best is not None and shown.get(entry) == best
             rows[entry][column] = cell._replace(best=True) if is_best else cell
+    shown_rows = {
+        entry: cells
+        for entry, cells in rows.items()
+        if not entry.first.is_ceiling or cells.keys() & layout.scores.keys()
+    }
     body = [
-        Row(cells, REGIMES[entry.record.card.regime] if by_regime else "") for entry, cells in rows.items()
+        Row(cells, REGIMES[entry.record.card.regime] if by_regime or entry.first.is_ceiling else "")
+        for entry, cells in shown_rows.items()
     ]
     notes = (
-        caveats(layout.entries, {score.metric for score in layout.scores.values()})
+        caveats(
+            [entry for entry in layout.entries if entry in shown_rows],
+            {score.metric for score in layout.scores.values()},
+        )
         + [f"Signature: {first.first.signature}".replace("|", " | ")] * signed
     )
     return Section(title_of(first), [*body, Row(frames, is_count=True), Row(videos, is_count=True)], notes)
@@ -188,7 +205,8 @@ def _cell(entry: Entry, score: Score, average: str, intervals: bool, videos: int
         estimate = base and improvement(own, base, metric)
     if not (own and estimate):
         return None
-    varies = entry is not prior  # its gain over itself is exactly 0
+    # A gain over itself is exactly 0, and a share of itself exactly 1.
+    varies = entry is not prior and not (entry.first.is_ceiling and metric == IG_SHARE.key)
     return Cell(
         estimate.value,
         estimate.interval if intervals and varies else None,

@@ -3,10 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from drivegaze.errors import InputError, choose, listing
-from drivegaze.metrics.catalog import find_metric
+from drivegaze.metrics.catalog import IG_SHARE, find_metric
 from drivegaze.results.record import Record, Signature
 from drivegaze.results.result import Result
 from drivegaze.results.statistics import CONFIDENCE, Estimate, Selection, mean_of
@@ -18,6 +19,7 @@ PRIMARY = ("kld", "cider_r")  # what maps and texts are ranked and gated by
 @dataclass(frozen=True, eq=False)
 class Entry:
     results: Sequence[Result]  # by seed
+    ceiling: "Entry | None" = None  # the latest human ceiling of its benchmark, if there is one
 
     @property
     def first(self) -> Result:
@@ -40,11 +42,26 @@ class Entry:
         """Whether its predictions made the protocol skip frames, which can flatter it."""
         return any(result.record.forfeits for result in self.results)
 
+    @property
+    def is_ranked(self) -> bool:
+        return not (self.forfeits or self.first.is_ceiling)
+
+    @cached_property
+    def metrics(self) -> list[str]:
+        """Those that all its seeds have."""
+        keys = [
+            key for key in self.record.metrics if all(key in each.record.metrics for each in self.results)
+        ]
+        return keys + [IG_SHARE.key] * ("ig" in keys and self.ceiling is not None)
+
     def has(self, metric: str) -> bool:
-        return all(metric in result.record.metrics for result in self.results)
+        return metric in self.metrics
 
     def estimate(self, metric: str, selection: Selection = (), average: str = "frames") -> Estimate | None:
         """The mean over its seeds; None unless each of them has the metric there."""
+        if metric == IG_SHARE.key and self.ceiling:
+            gain, most = (each.estimate("ig", selection, average) for each in (self, self.ceiling))
+            return gain / most if gain and most and most.value > 0 else None
         seeds = [
             each for result in self.results if (each := result.sums.estimate(metric, selection, average))
         ]
@@ -77,10 +94,12 @@ def by_benchmark(results: Iterable[Result]) -> dict[Signature, list[Entry]]:
             str(signature),
         )
 
-    return {
-        signature: [Entry(seeds) for _, seeds in sorted(grouped[signature].items())]
-        for signature in sorted(grouped, key=place)
-    }
+    def entries(versions: dict[tuple, list[Result]]) -> list[Entry]:
+        in_order = [seeds for _, seeds in sorted(versions.items())]
+        ceiling = next((Entry(seeds) for seeds in reversed(in_order) if seeds[0].is_ceiling), None)
+        return [Entry(seeds, ceiling) for seeds in in_order]
+
+    return {signature: entries(grouped[signature]) for signature in sorted(grouped, key=place)}
 
 
 def require_same_frames(one: Result, other: Result) -> None:
@@ -163,7 +182,7 @@ def ranked(entries: Sequence[Entry], metric: str, average: str) -> list[tuple[En
     estimates = {
         entry: estimate
         for entry in entries
-        if not entry.forfeits and (estimate := entry.estimate(metric, (), average))
+        if entry.is_ranked and (estimate := entry.estimate(metric, (), average))
     }
     sign = -1 if find_metric(metric).higher_is_better else 1
     order = sorted(estimates, key=lambda entry: (sign * round(estimates[entry].value, 9), entry.name))
@@ -174,6 +193,5 @@ def ranked(entries: Sequence[Entry], metric: str, average: str) -> list[tuple[En
         if p_value is not None and p_value < 1 - CONFIDENCE:
             leader = place
         ranks.append((entry, leader + 1))
-    return ranks + [
-        (entry, None) for entry in sorted(entries, key=lambda entry: entry.name) if entry not in estimates
-    ]
+    others = sorted(set(entries) - set(estimates), key=lambda entry: (entry.first.is_ceiling, entry.name))
+    return ranks + [(entry, None) for entry in others]

@@ -13,7 +13,7 @@ from drivegaze.errors import InputError
 from drivegaze.metrics.catalog import find_metric
 from drivegaze.results.cells import Cells
 
-FORMAT = 1
+FORMAT = 2
 MOST_RECORD_BYTES = 1 << 30
 FRAMES = "frames"
 
@@ -93,7 +93,7 @@ class Record(Strict):
         checksum: A hash of the numbers, which `drivegaze check` uses to notice an edit.
     """
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     card: ModelCard
     version: Name
     order: int = Field(ge=1)

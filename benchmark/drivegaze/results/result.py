@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from drivegaze.cards import CEILING
 from drivegaze.errors import InputError, choose
 from drivegaze.metrics.catalog import find_metric
 from drivegaze.results.record import Record, Signature, read_record
@@ -47,6 +48,10 @@ class Result:
     def is_real(self) -> bool:
         """False for synthetic data and for untrained weights."""
         return not (self.record.synthetic or self.record.card.untrained)
+
+    @property
+    def is_ceiling(self) -> bool:
+        return self.record.card.regime == CEILING
 
     @cached_property
     def sums(self) -> Sums:

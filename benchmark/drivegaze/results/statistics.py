@@ -63,6 +63,13 @@ class Estimate:
             self.value - other.value, self.left_out - other.left_out, min(self.freedom, other.freedom)
         )
 
+    def __truediv__(self, other: "Estimate") -> "Estimate":
+        """The ratio, paired by video."""
+        with np.errstate(divide="ignore", invalid="ignore"):
+            left_out = self.left_out / other.left_out
+        ratio = Estimate.of(self.value / other.value, left_out, min(self.freedom, other.freedom))
+        return replace(ratio, deviation=self.deviation and self.deviation / abs(other.value))
+
 
 def mean_of(estimates: Sequence[Estimate]) -> Estimate:
     """The mean over seeds, with their sample standard deviation."""

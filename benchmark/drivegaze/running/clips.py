@@ -162,6 +162,9 @@ class DeclaredInputs:
     def task(self, frame: int) -> Task:
         return self._declared("task").timeline.task(frame)
 
+    def planned(self, frame: int) -> Telemetry | None:
+        return self._declared("task").timeline.planned(frame)
+
     def approach(self, frame: int) -> Task:
         return self._declared("task").timeline.approach(self.history(frame)[0], frame)
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar, get_args
 from pydantic import ValidationError
 
 from drivegaze.cards import ModelCard, Regime, explain
+from drivegaze.datasets import HUMAN
 from drivegaze.datasets.base import Dataset
 from drivegaze.datasets.fingerprint import labels_digest, maps_digest, texts_digest
 from drivegaze.digests import digest, stamp
@@ -72,6 +73,10 @@ def enter(
     fields = predictor.card.model_dump() | {key: value for key, value in card.items() if value is not None}
     fields["regime"] = choose(fields["regime"], get_args(Regime), "training regime")
     fields["values"] = choose(fields["values"], VALUES, "kind of values")
+    if fields["name"] == HUMAN.card.name:
+        raise InputError(
+            "The name 'human' is kept for the human ceiling. Give the model another, with --name."
+        )
     if getattr(predictor, "takes_what_there_is", False) and "inputs" not in card:
         fields["inputs"] = [name for name in fields["inputs"] if name in dataset.inputs]
     try:

@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
@@ -10,6 +11,7 @@ import numpy as np
 
 from drivegaze.cards import checked_name
 from drivegaze.cores import thread_count
+from drivegaze.datasets import HUMAN
 from drivegaze.datasets.base import Dataset
 from drivegaze.digests import digest, stamp
 from drivegaze.errors import InputError
@@ -19,6 +21,7 @@ from drivegaze.registry import open_dataset
 from drivegaze.results.result import Names, Result, split_names
 from drivegaze.results.store import Store, slug
 from drivegaze.running.benchmark import Benchmark, benchmarks
+from drivegaze.running.ceiling import ceiling_results
 from drivegaze.running.cluster.connecting import connected
 from drivegaze.running.entering import Settings, each_of, enter, fit, mismatches, text_floors, useless_outputs
 from drivegaze.running.entrant import MOST_FAULTS, Entrant
@@ -90,10 +93,14 @@ def evaluate_all(
     store = None if results is None else Store(results)
     card = {"name": name, "regime": regime, "values": values}
     with connected(scheduler, gpus) as cluster:
-        run = Run(predictors, dataset, protocols, card, shift, seed, options, workers, cluster)
+        models = [each for each in predictors if not _is_ceiling(each)]
+        run = Run(models, dataset, protocols, card, shift, seed, options, workers, cluster)
         if save is not None:
             run.keep_predictions(Path(save))
+        ceilings = ceiling_results(run.under) if len(models) < len(predictors) else []
         with run.scoring(store) as (scored, floors):
+            place = next((n for n, each in enumerate(predictors) if _is_ceiling(each)), 0) * len(run.under)
+            scored[place:place] = ceilings
             if store is None:
                 return [
                     Result(result.record.model_copy(update={"version": version or "1"}), None, result.scores)
@@ -101,6 +108,10 @@ def evaluate_all(
                 ]
             versions = [version] * len(scored) + [None] * len(floors)
             return store.add([*scored, *floors], versions, replace)[: len(scored)]
+
+
+def _is_ceiling(model: Any) -> bool:
+    return isinstance(model, str) and model.strip().casefold() == HUMAN.card.name
 
 
 class Run:
@@ -133,6 +144,10 @@ class Run:
         if faults := faults + mismatches(self.entrants, self.dataset):
             raise InputError(*faults)
 
+    @cached_property
+    def under(self) -> list[Benchmark]:
+        return benchmarks(self.dataset, self.protocols)
+
     def keep_predictions(self, folder: Path) -> None:
         for entrant in self.entrants:
             own = folder / slug(entrant.card.name) if len(self.entrants) > 1 else folder
@@ -145,7 +160,7 @@ class Run:
     @contextmanager
     def scoring(self, store: Store | None) -> Iterator[tuple[list[Result], list[Result]]]:
         """Yield the results, and the text floors that the store lacks. Saved work outlives a failure."""
-        under = benchmarks(self.dataset, self.protocols)
+        under = self.under
         with ExitStack() as held:
             results, work = self._score(self.entrants, under, store, held, self.cluster)
             floors: list[Result] = []
@@ -169,6 +184,8 @@ class Run:
         held: ExitStack,
         cluster: "Cluster | None" = None,
     ) -> tuple[list[Result], list[SavedWork]]:
+        if not entrants:
+            return [], []
         dataset = self.dataset
         faults: list[str] = []
         each_of(lambda entrant: fit(entrant, dataset), entrants, faults)

@@ -104,7 +104,7 @@ class Pipeline:
             rows = range(row, row := row + piece.frames)
             try:
                 truth = piece.load()
-                prepared = [scorer.prepare(*truth) for scorer in self.scorers]
+                prepared = [scorer.prepare(truth.maps, truth.fixations) for scorer in self.scorers]
             except InputError as error:
                 batch.truth_faults.append(Fault(rows.start, str(error), piece.place))
                 continue

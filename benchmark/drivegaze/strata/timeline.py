@@ -24,16 +24,30 @@ class Timeline:
     intersections: list[Intersection]  # in order
     rate: float  # frame numbers per second
     speed: np.ndarray | None = None  # m/s
-    acceleration: np.ndarray | None = None  # m/s²
+    acceleration: np.ndarray | None = None  # m/s², the mean over a stretch that reaches into the future
     gps: np.ndarray | None = None  # rows of latitude and longitude, as measured and then as map-matched
+    measured_speed: np.ndarray | None = None  # the last one measured, where `speed` is interpolated
 
     @cached_property
     def action(self) -> pd.Categorical:
         return action_strata(self.lateral, self.longitudinal)
 
     def telemetry(self, frame: int) -> Telemetry:
-        if self.speed is None or self.acceleration is None:
+        """What was known of the car's motion by this frame."""
+        return Telemetry(*self._measured_motion[self.row(frame)].tolist())
+
+    @cached_property
+    def _measured_motion(self) -> np.ndarray:
+        speed = self.speed if self.measured_speed is None else self.measured_speed
+        if speed is None:
             raise InputError("This drive has no telemetry.")
+        earlier = np.maximum(self.frames.searchsorted(self.frames - self.rate, "right") - 1, 0)
+        seconds = np.maximum(self.frames - self.frames[earlier], self.rate) / self.rate
+        return np.column_stack([speed, (speed - speed[earlier]) / seconds])
+
+    def planned(self, frame: int) -> Telemetry | None:
+        if self.speed is None or self.acceleration is None:
+            return None
         row = self.row(frame)
         return Telemetry(float(self.speed[row]), float(self.acceleration[row]))
 

@@ -34,7 +34,7 @@ class Header(BaseModel, extra="forbid"):
 
     format: Literal[1]
     network: str
-    options: dict[str, int | list[int]]
+    options: dict[str, int | str | list[int] | list[str]]
     notes: dict[str, Any]
 
 

@@ -19,7 +19,7 @@ from drivegaze_baselines.gaze.sources import SOURCES, released_weights
 
 MODELS: dict[str, type[GazeModel]] = {
     "deepgaze1": stills.DeepGazeIModel,
-    "deepgaze2e": stills.DeepGazeModel,
+    "deepgaze2e": stills.DeepGazeIIEModel,
     "mlnet": stills.MLNetModel,
     "mlnet-port": stills.MLNetPortModel,
     "cdnn": stills.CDNNModel,
@@ -94,7 +94,7 @@ def _trained(path: Path, notes: dict[str, Any]) -> Origin:
 
 def _released(name: str, path: Path, trained_on: str | None) -> Origin:
     """The authors' format says nothing of training, so only a release's own file name vouches for it."""
-    if not trained_on and (source := SOURCES[name]) and path.name == source.filename:
+    if not trained_on and (source := SOURCES[name]) and path.name in (source.filename, source.other_name):
         trained_on = source.trained_on
     if not trained_on and name.startswith("scout"):
         letters = "".join(filter(str.isalpha, path.stem.lower()))  # a browser may add " (1)"

@@ -25,7 +25,7 @@ PRIORITY_IDS = {"right-of-way": 15, "yield": 16}
 
 def task(clips: Sequence[Clip], speed_unit: float) -> tuple[Tensor, Tensor]:
     """The `measures` and `labels` of `Scout`. With fewer than 16 frames, the first one's measures repeat."""
-    telemetry = [clip.telemetry for clip in (*[clips[0]] * (FRAMES - len(clips)), *clips)]
+    telemetry = [each for clip in (*[clips[0]] * (FRAMES - len(clips)), *clips) if (each := clip.planned)]
     speeds = [each.speed / speed_unit for each in telemetry]
     ahead = clips[-1].approach
     distance, priority = ahead.intersection_distance, ahead.intersection_priority

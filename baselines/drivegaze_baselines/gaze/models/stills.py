@@ -8,14 +8,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from drivegaze import Clip, Dataset
+from drivegaze import Clip, Dataset, ModelCard
 from drivegaze.datasets.means import above_zero, mean_maps
-from drivegaze.errors import InputError
+from drivegaze.errors import InputError, counted, listing
 from drivegaze.media.images import decode_map
 from drivegaze_baselines.gaze import losses, processing
 from drivegaze_baselines.gaze.models.base import GazeModel
-from drivegaze_baselines.gaze.networks.backbones import Backbone
+from drivegaze_baselines.gaze.networks.backbones import ENSEMBLE, Backbone
 from drivegaze_baselines.gaze.networks.base import Size
+from drivegaze_baselines.gaze.networks.deepgaze import DeepGazeIIE
 from drivegaze_baselines.gaze.networks.layers import IMAGENET_DEVIATION, imagenet_scaled, per_channel
 from drivegaze_baselines.gaze.sources import CENTER_BIAS, fetch
 from drivegaze_baselines.training.recipe import Recipe
@@ -60,6 +61,17 @@ class DeepGazeModel(GazeModel):
     def learn_template(self, training: Dataset, pictures: Iterable[Tensor]) -> Tensor:
         [mean] = mean_maps(training, [np.arange(len(training.frames))]).maps
         return torch.tensor(np.log(above_zero(mean)), dtype=torch.float32)
+
+
+class DeepGazeIIEModel(DeepGazeModel):
+    """With fewer than its four backbones it is another model, so its name lists those that it has."""
+
+    def __init__(self, network: DeepGazeIIE, card: ModelCard, size: object = None) -> None:
+        if len(names := network.backbone_names) < len(ENSEMBLE):
+            heads = counted(network.options.get("heads", 30), "read-out")
+            summary = f"DeepGaze IIE cut down to {heads} on each of: {listing(names)}"
+            card = card.model_copy(update={"name": "-".join([card.name, *names]), "summary": summary})
+        super().__init__(network, card, size)
 
 
 class DeepGazeIModel(DeepGazeModel):

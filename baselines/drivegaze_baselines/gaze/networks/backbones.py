@@ -90,4 +90,9 @@ def _padded_as_in_tensorflow(unit: Conv2dNormActivation) -> nn.Sequential:
     return nn.Sequential(layers)
 
 
-ENSEMBLE: tuple[Callable[[], Backbone], ...] = (resnet, efficientnet, densenet, resnext)
+ENSEMBLE: dict[str, Callable[[], Backbone]] = {
+    "resnet50": resnet,
+    "efficientnet-b5": efficientnet,
+    "densenet201": densenet,
+    "resnext50": resnext,
+}

@@ -1,11 +1,12 @@
 """DeepGaze I (Kümmerer et al., 2015, as retrained in PyTorch) and DeepGaze IIE (Linardos et al., 2021)."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import torch
 from torch import Tensor, nn
 
+from drivegaze.errors import InputError, choose, listing
 from drivegaze_baselines.gaze.networks import backbones
 from drivegaze_baselines.gaze.networks.base import GazeNetwork, size_of
 from drivegaze_baselines.gaze.networks.finalizers import Mixture, log_mean, subsampled
@@ -57,10 +58,16 @@ class DeepGazeI(_DeepGaze):
 
 
 class DeepGazeIIE(_DeepGaze):
-    """The mean density of `heads` read-outs on each of four backbones."""
+    """The mean density of `heads` read-outs on each of four backbones, or on the `members` named."""
 
-    def __init__(self, heads: int = 30) -> None:
+    def __init__(self, heads: int = 30, members: Sequence[str] = tuple(backbones.ENSEMBLE)) -> None:
+        listed = members.split(",") if isinstance(members, str) else members
+        chosen = {choose(str(name), backbones.ENSEMBLE, "backbone of DeepGaze IIE:") for name in listed}
+        if not chosen:
+            raise InputError(f"The option members takes some of: {listing(list(backbones.ENSEMBLE))}.")
+        names = [name for name in backbones.ENSEMBLE if name in chosen]
         super().__init__(
             Member(backbone, DeepReadouts(backbone.channels, heads), Mixture(heads, factor=2), stride=32)
-            for backbone in (build() for build in backbones.ENSEMBLE)
+            for backbone in (backbones.ENSEMBLE[name]() for name in names)
         )
+        self.backbone_names = names

@@ -25,7 +25,15 @@ from drivegaze_baselines.language.models.base import (
 from drivegaze_baselines.training.recipe import Recipe
 
 WIDTH = 256
-GRID = 24  # patches are averaged down to at most this many a side
+GRID = 24  # patches are averaged to this many a side
+
+
+def on_grid(patches: Tensor) -> Tensor:
+    """Adaptive average pooling as two products, since on MPS torch's own needs sides that divide evenly."""
+    down, across = (
+        functional.adaptive_avg_pool1d(torch.eye(side), GRID).to(patches) for side in patches.shape[-2:]
+    )
+    return down.T @ patches @ across
 
 
 class GazeXplainSwitches(Switches):
@@ -98,7 +106,7 @@ class GazeXplain(LanguageModel):
 
     def _attend(self, frames: Frames) -> tuple[Tensor, Tensor]:
         """The maps, and the patches pooled under each map and then under each of its regions."""
-        patches = functional.adaptive_avg_pool2d(frames.patches, GRID)
+        patches = on_grid(frames.patches)
         embed, device = self.backbone.model.get_input_embeddings(), self.backbone.device
         asked = self.backbone.tokenizer(list(map(self.backbone.plain, frames.questions)))["input_ids"]
         questions = torch.stack([embed(torch.tensor(ids, device=device)).float().mean(0) for ids in asked])

@@ -123,7 +123,8 @@ class Demo(Dataset):
 
     def truth(self, video: str) -> FixationTruth:
         drive = self.drives[video]
-        return FixationTruth(np.repeat(drive.numbers, OBSERVERS), drive.cells, BLUR)
+        frames, observers = np.divmod(np.arange(len(drive.cells)), OBSERVERS)
+        return FixationTruth(frames, drive.cells, BLUR, observers)
 
     def map_shape(self, video: str) -> tuple[int, int]:
         return BLUR.shape

@@ -71,6 +71,8 @@ class Folder(Dataset):
         self.left_out = {"fixations outside the picture": contents.outside} if contents.outside else {}
         if by_texts and (spare := sum(len(maps.numbers) for maps in contents.maps.values()) - len(frames)):
             self.left_out = {"maps that the texts do not list": spare}
+        if settings.window and any(gaze.observers is None for gaze in contents.gaze.values()):
+            self.no_ceiling = "a window repeats each person's gaze, and no column 'observer' says whose it is"
         self._digests: dict[str, str] = {}
 
     def _stills(self) -> dict[str, Frame]:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,15 +21,22 @@ from drivegaze.media.ids import Finder
 from drivegaze.media.layout import first_spellings, locate, split_name
 
 Shape = tuple[int, int]
-Points = tuple[np.ndarray, Shape]  # (x, y) rows inside a picture of this shape
 
 _COLUMNS = KEYS | {"x": ("x", "gaze_x", "fixation_x"), "y": ("y", "gaze_y", "fixation_y")}
+_COLUMNS["observer"] = ("observer", "observer_id", "subject", "subject_id", "participant", "participant_id")
+
+
+class Points(NamedTuple):
+    places: np.ndarray  # (x, y) rows inside the picture
+    shape: Shape
+    observers: np.ndarray | None = None
 
 
 class Gaze(ABC):
     """The fixations of one video."""
 
     numbers: Sequence[int]
+    observers: np.ndarray | None = None  # whose each fixation of a table is, if it says
 
     @abstractmethod
     def around(self, number: int, window: int) -> Callable[[], Points]:
@@ -47,24 +55,31 @@ class Gaze(ABC):
 class GazeList(Gaze):
     """Fixations from a table. `shapes` must be filled in for each frame that is asked for."""
 
-    def __init__(self, frames: np.ndarray, points: np.ndarray, fractions: bool) -> None:
+    def __init__(
+        self, frames: np.ndarray, points: np.ndarray, fractions: bool, observers: np.ndarray | None = None
+    ) -> None:
         self.numbers = np.unique(frames).tolist()
         known = np.flatnonzero(~np.isnan(points).any(axis=1))
         order = known[np.lexsort((*points[known].T, frames[known]))]
         self.frames, self.points, self.fractions = frames[order], points[order], fractions
+        self.observers = None if observers is None else observers[order]
         self.shapes: dict[int, Shape] = {}
 
     def near(self, number: int, window: int = 0) -> tuple[np.ndarray, np.ndarray]:
         """The points in pixels, and which of them lie inside the picture."""
         size = self.shapes[number][::-1]
-        points = self.points[slice(*self.frames.searchsorted((number - window, number + window + 1)))]
+        points = self.points[self._rows(number, window)]
         if self.fractions:
             points = np.where(points == 1, np.subtract(size, 0.5), points.clip(-1, 2) * size)
         return points, np.logical_and(*((points >= 0) & (points < size)).T)
 
     def around(self, number: int, window: int) -> Callable[[], Points]:
         points, inside = self.near(number, window)
-        return lambda: (points[inside], self.shapes[number])
+        observers = None if self.observers is None else self.observers[self._rows(number, window)][inside]
+        return lambda: Points(points[inside], self.shapes[number], observers)
+
+    def _rows(self, number: int, window: int) -> slice:
+        return slice(*self.frames.searchsorted((number - window, number + window + 1)))
 
     def digest(self) -> str:
         return digest(self.frames.astype("<i8").tobytes(), self.points.astype("<f8").tobytes(), self.shapes)
@@ -85,10 +100,10 @@ class GazeMaps(Gaze):
         }
 
         def load() -> Points:
-            points, shapes = zip(*(marked() for marked in near.values()), strict=True)
+            points, shapes, _ = zip(*(marked() for marked in near.values()), strict=True)
             if len(set(shapes)) > 1:
                 raise InputError("The fixation maps within this frame's window differ in size.")
-            return np.concatenate(points), shapes[0]
+            return Points(np.concatenate(points), shapes[0])
 
         return load
 
@@ -122,8 +137,9 @@ class GazeTruth(TruthSource):
 
     def _blurred(self, load: Callable[[], Points]) -> Truth:
         assert self.settings.sigma
-        points, shape = load()
-        source = FixationTruth(np.zeros(len(points), np.int64), points, Blur(shape, self.settings.sigma))
+        points, shape, observers = load()
+        blur = Blur(shape, self.settings.sigma)
+        source = FixationTruth(np.zeros(len(points), np.int64), points, blur, observers)
         return source.pieces(np.zeros(1, np.int64))[0].load()
 
     def close(self) -> None:
@@ -159,6 +175,7 @@ def read_lists(
             rows["frame"].to_numpy(np.int64) + settings.reading("fixations").shift,
             rows[["x", "y"]].to_numpy() - settings.first_pixel,
             settings.fractions,
+            pd.factorize(rows["observer"])[0] if "observer" in rows else None,
         )
         for video, rows in table.groupby(table["video"].map(spelled), sort=False)
     }
@@ -178,6 +195,8 @@ def _read_list(entry: Entry, settings: Settings, finder: Finder, alone: bool) ->
         lambda: cells.numbers(table["x"][kept]),
         lambda: cells.numbers(table["y"][kept]),
     )
+    if "observer" in table:
+        located["observer"] = table["observer"].str.strip().str.casefold()
     return located.join(pd.DataFrame({"x": x, "y": y}, table.index[kept]))
 
 
@@ -209,9 +228,9 @@ def _marked(decode: Deferred) -> Points:
             "The fixation map is not binary. Mark fixated pixels with one value on a ground of 0, "
             "in a lossless format. Blurred maps belong under maps."
         )
-    return np.column_stack([columns, rows]) + 0.5, image.shape
+    return Points(np.column_stack([columns, rows]) + 0.5, image.shape)
 
 
 def _on_map(load_points: Callable[[], Points], load_map: Callable[[], Truth]) -> Truth:
-    (points, shape), maps = load_points(), load_map().maps
-    return Truth(maps, np.insert(points * np.divide(maps.shape[1:], shape)[::-1], 0, 0, axis=1))
+    (points, shape, observers), maps = load_points(), load_map().maps
+    return Truth(maps, np.insert(points * np.divide(maps.shape[1:], shape)[::-1], 0, 0, axis=1), observers)

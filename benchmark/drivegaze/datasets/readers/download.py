@@ -61,7 +61,7 @@ class Download(Dataset):
         if not isinstance(partial, bool):
             raise InputError(f"The option partial is true or false, not {partial!r}.")
         self.split, self.partial, self.settings = split, partial, settings
-        self.has_root = root is not None
+        self.given_root, self.has_root = root, root is not None
         if root is None and not partial:
             raise InputError(self._needs_root)
         self.root = find_root(root, self.marks, self._expected) if root else Path()
@@ -80,6 +80,9 @@ class Download(Dataset):
 
     def frames_with_truth(self, video: str) -> Sequence[int]:
         return self.maps(video).numbers
+
+    def frames_with_pictures(self, video: str) -> Sequence[int]:
+        return self.pictures(video).numbers
 
     def wanted(self, video: str, with_truth: np.ndarray, with_pictures: np.ndarray) -> np.ndarray:
         """The frames that a sound copy of the video would have scored."""
@@ -132,7 +135,7 @@ class Download(Dataset):
         flaws, found = [], []
         for absence, numbers_of in (
             ("missing", lambda: self.frames_with_truth(video)),
-            ("without pictures", lambda: self.pictures(video).numbers),
+            ("without pictures", lambda: self.frames_with_pictures(video)),
         ):
             try:
                 found.append(np.asarray(numbers_of(), np.int64))
@@ -171,7 +174,7 @@ class Download(Dataset):
         return [*self.holdings, *self.omitted()]
 
     def known_frames(self, video: str) -> Sequence[int]:
-        shown = self.pictures(video).numbers if self.holdings[video].has_pictures else ()
+        shown = self.frames_with_pictures(video) if self.holdings[video].has_pictures else ()
         return sorted({*self.frames_with_truth(video), *shown})
 
     def truth(self, video: str) -> TruthSource:
@@ -180,6 +183,11 @@ class Download(Dataset):
     def source_digest(self, video: str) -> str:
         self.require_whole()
         return digest_files(self.truth_files(video))
+
+    def as_found(self) -> Self:
+        accepted = copy.copy(self)
+        accepted.partial = True
+        return accepted
 
     def require_whole(self) -> None:
         if self.frames.empty or (self.flaws and not self.partial):
@@ -198,8 +206,8 @@ class Download(Dataset):
             raise self._complaint(flaws)
         for flaw in flaws:
             log.warning("Video %s is %s: %s. What is there is scored.", *flaw)
-        accepted = copy.copy(self)
-        accepted.partial, accepted.subset_rule = True, self.subset_rule if self.subset_of else ""
+        accepted = self.as_found()
+        accepted.subset_rule = self.subset_rule if self.subset_of else ""
         part = Dataset.subset(accepted, named, every, limit)
         if not part.subset_rule:  # every frame that is there was chosen
             chosen = f"--videos {','.join(self.videos)}"
@@ -208,7 +216,7 @@ class Download(Dataset):
 
     def open_training(self) -> Dataset | None:
         self.require_whole()  # before the baseline is averaged, which takes long
-        training = type(self)("train", root=self.root, partial=True, **self.settings)
+        training = type(self)("train", root=self.given_root, partial=True, **self.settings)
         if training.frames.empty:
             return None
         if short := list(dict.fromkeys(f.video for f in training.flaws if f.kind != "without pictures")):

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from drivegaze.cards import Input, Layer
+from drivegaze.datasets.base import ONE_DRIVER
 from drivegaze.datasets.readers.annotated import WithTruthVariants
 from drivegaze.datasets.readers.dreyeve_labels import DESIGN, add_dreyeve_axes, warn_of_absent_labels
 from drivegaze.datasets.readers.dreyeve_layers import FOLDERS, run_layer
@@ -41,6 +42,7 @@ class Dreyeve(WithTruthVariants):
     )
     marks = (DESIGN, *PICTURE_MARKS, *_TRUTH_MARKS["original"], *_TRUTH_MARKS["corrected"])
     gives = frozenset({"map", "fixations"})
+    no_ceiling = ONE_DRIVER
     drives_type = DreyeveDrives
 
     def choose_truth(self, given: str | None) -> tuple[str, str]:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from drivegaze.datasets.base import ONE_DRIVER
 from drivegaze.datasets.readers.annotated import WithTruthVariants
 from drivegaze.datasets.readers.finding import Missing, frames_in, numbered_files
 from drivegaze.datasets.readers.lbw_truth import SCENE, DepthMaps, read_gaze
@@ -41,6 +42,7 @@ class Lbw(WithTruthVariants):
     )
     marks = tuple(f"{parent}Subject*_data/" for parent in _PARENTS)
     gives = frozenset({"map", "fixations"})
+    no_ceiling = ONE_DRIVER
     other_inputs = frozenset({"task"})
     drives_type, step = LbwDrives, LbwDrives.step
 

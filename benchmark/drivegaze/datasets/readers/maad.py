@@ -129,4 +129,6 @@ def on_screen(samples: pd.DataFrame) -> pd.Series:
 def _truth_of(samples: pd.DataFrame) -> FixationTruth:
     kept = samples[on_screen(samples) & (samples["event"] == "Fixation")].sort_values(["frame", "x", "y"])
     cells = kept[["x", "y"]].to_numpy() // DreyeveGaze.cell
-    return FixationTruth(kept["frame"].to_numpy(np.int64), cells, DreyeveGaze.blur)
+    return FixationTruth(
+        kept["frame"].to_numpy(np.int64), cells, DreyeveGaze.blur, kept["subject"].to_numpy()
+    )

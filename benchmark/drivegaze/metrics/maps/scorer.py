@@ -42,6 +42,10 @@ class Arithmetic(typing.Protocol):
 def _arithmetic(name: str) -> Arithmetic:
     if name == "default":
         return DefaultArithmetic()
+    if name == "mit":
+        from drivegaze.metrics.maps.compatible.mit import MitArithmetic
+
+        return MitArithmetic()
     from drivegaze.metrics.maps.compatible import RECIPES, CompatibleArithmetic
 
     return CompatibleArithmetic(RECIPES[name])

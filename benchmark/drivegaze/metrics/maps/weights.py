@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-Rule = Literal["antialiased", "pillow_8_bit", "linear", "scikit_image", "area"]
+Rule = Literal["antialiased", "pillow_8_bit", "linear", "scikit_image", "area", "matlab_bicubic"]
 Taps = tuple[np.ndarray, np.ndarray]  # for each output: its first input, and the weights from there on
 Terms = tuple[np.ndarray, np.ndarray]  # a row per output: inputs, which may repeat, and their weights
 
@@ -22,6 +22,7 @@ def taps(rule: Rule, source: tuple[int, int], target: tuple[int, int]) -> tuple[
         "pillow_8_bit": _fixed_point_triangle,
         "linear": partial(_triangle, antialias=False),
         "scikit_image": _blurred_linear,
+        "matlab_bicubic": _mirrored_cubic,
         # OpenCV averages areas only if neither axis grows.
         "area": _two_tap_box if grows else _box,
     }
@@ -68,6 +69,16 @@ def _blurred_linear(inputs: int, outputs: int) -> Terms:
     period = max(2 * inputs - 2, 1)
     pixels = (left.astype(np.int64) + np.arange(-reach, reach + 2)) % period
     return np.minimum(pixels, period - pixels), weights / bell.sum()
+
+
+def _mirrored_cubic(inputs: int, outputs: int) -> Terms:
+    """Keys' cubic with a = -0.5, widened if the axis shrinks, and mirrored with the edge pixels repeated."""
+    stretch, centres = max(inputs / outputs, 1), _centres(inputs, outputs)
+    pixels = np.floor(centres - 2 * stretch).astype(np.int64) + 1 + np.arange(int(np.ceil(4 * stretch)))
+    x = np.minimum(np.abs(pixels - centres) / stretch, 2)
+    weights = np.where(x <= 1, (1.5 * x - 2.5) * x**2 + 1, -0.5 * (x - 1) * (x - 2) ** 2)
+    pixels %= 2 * inputs
+    return np.minimum(pixels, 2 * inputs - 1 - pixels), weights / weights.sum(axis=1, keepdims=True)
 
 
 def _box(inputs: int, outputs: int) -> Terms:

@@ -1,0 +1,41 @@
+"""The human ceiling as a result, beside those of the models."""
+
+from collections.abc import Sequence
+
+from drivegaze.datasets import HUMAN
+from drivegaze.datasets.ceiling import human_ceiling
+from drivegaze.errors import InputError
+from drivegaze.metrics.maps.ceiling import CEILING_KEYS
+from drivegaze.results.result import Result
+from drivegaze.running.benchmark import Benchmark
+from drivegaze.running.entrant import Entrant
+from drivegaze.running.provenance import provenance_of
+from drivegaze.running.summing import Summer
+
+_BY_OBSERVER = "Each observer's fixations are scored against a map of the other observers'."
+_BY_POINT = (
+    "Each fixation is scored against a map of all the others. The data does not say whose each is, so a "
+    "person's own fixations help, and this ceiling is optimistic."
+)
+
+
+def ceiling_results(under: Sequence[Benchmark]) -> list[Result]:
+    """One for each benchmark whose maps are scored by the default arithmetic."""
+    if not (usable := [each for each in under if each.protocol.maps == "default"]):
+        raise InputError("The human ceiling is defined under the default protocol. Add it to --protocol.")
+    dataset = usable[0].dataset
+    ceiling = human_ceiling(dataset)
+    sigma, weight = ceiling.smoothing
+    summary = (
+        f"{_BY_OBSERVER if ceiling.has_ids else _BY_POINT} The blur (sigma {sigma:g} pixels) and the weight "
+        f"of the baseline map ({weight:g} fixations) were chosen on the training split."
+    )
+    card = HUMAN.card.model_copy(update={"summary": summary, "training_data": dataset.training.origin})  # type: ignore[union-attr]
+    entrant, summer = Entrant(None, card), Summer(dataset, ceiling.blank)  # type: ignore[arg-type]
+    results = []
+    for benchmark in usable:
+        assert benchmark.scorer
+        sheet = benchmark.scorer.blank_sheet(len(dataset.frames))
+        sheet[:, [benchmark.scorer.keys.index(key) for key in CEILING_KEYS]] = ceiling.scores
+        results.append(summer.result(entrant, benchmark, sheet, provenance_of(entrant, benchmark), {}))
+    return results
