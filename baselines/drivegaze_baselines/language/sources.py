@@ -1,7 +1,6 @@
 """Finding a backbone's files, and checking it before any is downloaded or loaded."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from copy import deepcopy
 from functools import cached_property
 from pathlib import Path
@@ -9,15 +8,14 @@ from typing import Any
 
 import psutil
 import torch
-from huggingface_hub import snapshot_download
 from safetensors import safe_open
 from transformers import AutoConfig, AutoModelForImageTextToText
-from transformers.utils import logging
 
 from drivegaze.digests import digest, stamp
 from drivegaze.errors import InputError, listing
 from drivegaze.progress import log
 from drivegaze_baselines.devices import Placement
+from drivegaze_baselines.hub import loading, model_folder
 from drivegaze_baselines.language.entries import backbone_name
 from drivegaze_baselines.language.families import FAMILIES
 
@@ -36,7 +34,7 @@ class Source:
         self.given, self.name, self.placement = given, backbone_name(given), placement
         self.is_local = Path(given).expanduser().is_dir()
         with self.reading():
-            self.folder = self._fetched(_SMALL_FILES)
+            self.folder = model_folder(given, _SMALL_FILES)
             self._config = AutoConfig.from_pretrained(self.folder, trust_remote_code=False)
         if self._config.model_type not in FAMILIES:
             raise InputError(
@@ -48,7 +46,7 @@ class Source:
         if not self.is_local and not any(self.folder.glob("*.safetensors")):
             log.info("Downloading %s. The Hugging Face cache keeps it for later runs.", given)
         with self.reading():
-            self.folder = self._fetched([*_SMALL_FILES, "*.safetensors"])
+            self.folder = model_folder(given, [*_SMALL_FILES, "*.safetensors"])
         if not any(self.folder.glob("*.safetensors")):
             raise InputError(f"{given}: has no weights in safetensors files. Pickled ones are never loaded.")
 
@@ -89,37 +87,8 @@ class Source:
         """Changes whenever any of its files does."""
         return digest(*(stamp(file) for file in sorted(self.folder.iterdir()) if file.is_file()))
 
-    @contextmanager
-    def reading(self) -> Iterator[None]:
-        """Without the library's own bars and notices, and with its many kinds of error as one."""
-        verbosity, has_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-        logging.set_verbosity_error()
-        logging.disable_progress_bar()
-        try:
-            yield
-        except InputError:
-            raise
-        except Exception as error:
-            raise InputError(
-                f"{self.given}: cannot be loaded as a vision-language model ({_cause(error)}). Check that it "
-                "holds the model and its processor, as `save_pretrained` writes them."
-            ) from error
-        finally:
-            logging.set_verbosity(verbosity)
-            if has_bars:
-                logging.enable_progress_bar()
-
-    def _fetched(self, patterns: list[str]) -> Path:
-        if self.is_local:
-            return Path(self.given).expanduser()
-        try:
-            return Path(snapshot_download(self.given, allow_patterns=patterns))
-        except Exception as error:  # its errors come from several HTTP libraries
-            raise InputError(
-                f"{self.given}: no such folder, and it could not be downloaded from the Hugging Face Hub "
-                f"({_cause(error)}). Check the name, the connection, the free space and, for a gated model, "
-                "HF_TOKEN; or give a downloaded folder as the backbone."
-            ) from error
+    def reading(self) -> AbstractContextManager[None]:
+        return loading(self.given, "a vision-language model")
 
 
 def free_memory(device: torch.device) -> int:
@@ -128,7 +97,3 @@ def free_memory(device: torch.device) -> int:
         return psutil.virtual_memory().available
     reusable = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
     return torch.cuda.mem_get_info(device)[0] + reusable
-
-
-def _cause(error: Exception) -> str:
-    return f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0][:200]}"

@@ -108,7 +108,7 @@ class Examples:
         dataset, model = self.dataset, self.model
         key = digest(
             _REVISION,
-            (type(model).__name__, model.size, model.map_size, model.card.frames),
+            (type(model).__name__, model.size, model.map_size, model.card.frames, model.picture_key),
             (dataset.name, dataset.split, dataset.variant, video, dataset.source_digest(video)),
             dataset.numbers(video).tobytes(),
             [stamp(file) for file in dataset.pictures(video).files],

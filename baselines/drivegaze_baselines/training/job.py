@@ -95,9 +95,7 @@ def train(
     recipe = changed(
         family.kinds[name].recipe, ({"every": 1} if subset or shots else {}) | changes, "training setting"
     )
-    for split in filter(None, (training, validation)):
-        if faults := mismatches([Entrant(None, family.cards[name])], split):  # type: ignore[arg-type]
-            raise InputError(*faults)
+    _check_inputs(family.cards[name], training, validation)  # before anything is downloaded
     if by and shots is None:
         raise InputError("--by shares out the frames that --shots draws. Give --shots too.")
     if clashing := options.keys() & {"name", "weights", "device", "precision", "seed"}:
@@ -125,6 +123,7 @@ def train(
         training = drawn(training, shots, by, seed)
     torch.manual_seed(seed_of(seed))
     model = family.open(name, Start(weights, backbones, options, placement, training, validation))
+    _check_inputs(model.card, training, validation)
     if recipe.batch_size < (least := model.least_batch * accelerator.num_processes) and model.least_batch > 1:
         raise InputError(
             f"{name} compares the frames that one process has. Give a --batch-size of at least {least}."
@@ -174,6 +173,12 @@ def train(
         return {}
     state.unlink()
     return {"model": name, "path": str(output)} | notes(progress)
+
+
+def _check_inputs(card: ModelCard, *splits: Dataset | None) -> None:
+    for split in filter(None, splits):
+        if faults := mismatches([Entrant(None, card)], split):  # type: ignore[arg-type]
+            raise InputError(*faults)
 
 
 def _check_output(output: Path, replace: bool) -> None:

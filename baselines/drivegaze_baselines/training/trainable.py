@@ -54,6 +54,11 @@ class Trainable(ABC):
         """What makes this network differ from others of its name, as JSON can hold it."""
 
     @property
+    def picture_key(self) -> object:
+        """What its cached pictures depend on, beside its class and sizes."""
+        return None
+
+    @property
     def least_batch(self) -> int:
         """The fewest frames that each of several processes needs for the loss to mean what it should."""
         return 1

@@ -1,0 +1,49 @@
+"""Pretrained models of the transformers library, from the Hugging Face Hub or from a folder."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from huggingface_hub import snapshot_download
+from transformers.utils import logging
+
+from drivegaze.errors import InputError
+
+
+def model_folder(given: str, patterns: Sequence[str], revision: str | None = None) -> Path:
+    """The folder `given` or, for a Hub id, the one that the files matching `patterns` are downloaded to."""
+    if (folder := Path(given).expanduser()).is_dir():
+        return folder
+    try:
+        return Path(snapshot_download(given, allow_patterns=list(patterns), revision=revision))
+    except Exception as error:  # its errors come from several HTTP libraries
+        raise InputError(
+            f"{given}: no such folder, and it could not be downloaded from the Hugging Face Hub "
+            f"({_cause(error)}). Check the name, the connection, the free space and, for a gated model, "
+            "HF_TOKEN; or give a downloaded folder as the backbone."
+        ) from error
+
+
+@contextmanager
+def loading(given: str, kind: str) -> Iterator[None]:
+    """Hide the library's own bars and notices, and turn its many kinds of error into one."""
+    verbosity, has_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(
+            f"{given}: cannot be loaded as {kind} ({_cause(error)}). Check that it "
+            "holds the model and its processor, as `save_pretrained` writes them."
+        ) from error
+    finally:
+        logging.set_verbosity(verbosity)
+        if has_bars:
+            logging.enable_progress_bar()
+
+
+def _cause(error: Exception) -> str:
+    return f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0][:200]}"
