@@ -10,6 +10,7 @@ from drivegaze_baselines.gaze import winograd
 from drivegaze_baselines.gaze.acceleration import accelerated
 from drivegaze_baselines.gaze.catalog import NETWORKS, build_network
 from drivegaze_baselines.gaze.checkpoints import seeded_network
+from drivegaze_baselines.gaze.models.opening import open_model
 from drivegaze_baselines.gaze.networks.base import ClipNetwork
 
 SMALL_SCOUT = {"width": 12, "depths": (2, 1, 2, 1)}
@@ -127,3 +128,11 @@ def test_inputs_that_the_decoder_cannot_line_up_are_refused():
         network(torch.zeros(1, 3, 16, 32, 48))
     with pytest.raises(InputError, match="16 frames, not 8"):
         network(torch.zeros(1, 3, 8, 32, 32))
+
+
+def test_deepgaze_on_fewer_backbones_is_named_for_them(tmp_path):
+    model = open_model("deepgaze2e", None, members="densenet201,ResNet50", heads=1)
+    model.save(tmp_path / "two.safetensors", {"regime": "full"})
+    loaded = open_model("deepgaze2e", tmp_path / "two.safetensors")
+    assert loaded.card.name == "deepgaze2e-resnet50-densenet201"
+    assert len(loaded.backbones()) == 2

@@ -6,6 +6,8 @@ import pytest
 import torch
 
 from drivegaze_baselines.language import losses
+from drivegaze_baselines.language.models.gazexplain import GRID, on_grid
+from drivegaze_baselines.language.sources import free_memory
 from drivegaze_baselines.training.answers import what_and_why
 
 
@@ -68,3 +70,16 @@ def test_similarity_gap():
 def test_an_answer_parts_into_what_and_why(reference, parts):
     what, why = parts
     assert what_and_why(reference) == (what or reference.removesuffix(why), why)
+
+
+@pytest.mark.parametrize("shape", [(32, 32), (17, 45), (6, 8)])
+def test_gazexplains_pooling_is_torchs_adaptive_one(shape):
+    patches = torch.rand(2, 3, *shape, generator=torch.Generator().manual_seed(0))
+    assert on_grid(patches).allclose(torch.nn.functional.adaptive_avg_pool2d(patches, GRID), atol=1e-6)
+
+
+def test_blocks_that_torch_has_cached_count_as_free(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda device: (10, 100))
+    monkeypatch.setattr(torch.cuda, "memory_reserved", lambda device: 70)
+    monkeypatch.setattr(torch.cuda, "memory_allocated", lambda device: 30)
+    assert free_memory(torch.device("cuda")) == 50

@@ -219,3 +219,23 @@ def test_what_cannot_be_trained_says_so(cli, demo, tmp_path):
     stills.has_clips = False
     with pytest.raises(InputError, match="reads clips of 16 frames"):
         train("scout", stills, tmp_path / "never")
+
+
+def test_accelerates_mixed_precision_is_taken_as_the_precision(tmp_path):
+    """Accelerate's own autocast would also cover the loss, and CDNN's refuses that on a GPU."""
+    script = """
+import json, torch, drivegaze
+from drivegaze_baselines.gaze import losses
+plain = losses.binary_cross_entropy
+def checked(*maps):
+    assert not torch.is_autocast_enabled("cpu")
+    return plain(*maps)
+losses.binary_cross_entropy = checked
+options = {"size": [16, 16], "validation_frames": 2}
+print(json.dumps(drivegaze.train("cdnn", "demo", "out.safetensors", options=options, every=160, epochs=1)))
+"""
+    environment = os.environ | {"ACCELERATE_MIXED_PRECISION": "bf16"}
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=tmp_path, env=environment, capture_output=True, check=True
+    )
+    assert json.loads(done.stdout)["precision"] == "bfloat16"

@@ -54,7 +54,7 @@ class Backbone:
         self._mean = tuple(scaling.get("image_mean", IMAGENET_MEAN))
         self._deviation = tuple(scaling.get("image_std", IMAGENET_DEVIATION))
         self._accepted = signature(self.model.forward).parameters
-        config.mask_ratio = 0  # a masked autoencoder would hide most patches
+        config.mask_ratio = 0.0  # a masked autoencoder would hide most patches
 
     @torch.no_grad()
     def features(self, pictures: Tensor, grid: tuple[int, int]) -> Tensor:

@@ -64,7 +64,7 @@ class TaskNet:
         telemetry: Whether it reads the speed and acceleration so far, where the dataset has them.
     """
 
-    stateless = takes_what_there_is = True
+    takes_what_there_is = True
 
     def __init__(self, planned: bool = True, telemetry: bool = True) -> None:
         if not (isinstance(planned, bool) and isinstance(telemetry, bool)):
