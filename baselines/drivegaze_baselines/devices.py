@@ -7,9 +7,9 @@ from typing import Self
 
 import torch
 
-from drivegaze.cores import usable_cores
-from drivegaze.errors import InputError, choose, listing
-from drivegaze.progress import log
+from drivegaze.common.cores import usable_cores
+from drivegaze.common.errors import InputError, choose, listing
+from drivegaze.common.progress import log
 
 PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 

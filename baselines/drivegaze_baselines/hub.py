@@ -7,7 +7,7 @@ from pathlib import Path
 from huggingface_hub import snapshot_download
 from transformers.utils import logging
 
-from drivegaze.errors import InputError
+from drivegaze.common.errors import InputError
 
 
 def model_folder(given: str, patterns: Sequence[str], revision: str | None = None) -> Path:

@@ -17,9 +17,9 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
+from drivegaze.common.errors import InputError, counted
+from drivegaze.common.files import cached
 from drivegaze.digests import digest_file
-from drivegaze.errors import InputError, counted
-from drivegaze.files import cached
 
 State = dict[str, Tensor]
 

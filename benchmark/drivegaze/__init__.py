@@ -4,21 +4,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from drivegaze.cards import ModelCard as ModelCard
+    from drivegaze.common.errors import InputError as InputError
     from drivegaze.datasets.base import Dataset as Dataset
+    from drivegaze.datasets.opening import open_dataset as open_dataset
     from drivegaze.diagnostics import diagnose as diagnose
     from drivegaze.diagnostics import diagnose_map as diagnose_map
-    from drivegaze.errors import InputError as InputError
     from drivegaze.metrics.maps import score_map as score_map
     from drivegaze.metrics.text import score_texts as score_texts
-    from drivegaze.predictor import Clip as Clip
-    from drivegaze.predictor import Prediction as Prediction
-    from drivegaze.predictor import Predictor as Predictor
-    from drivegaze.registry import DatasetEntry as DatasetEntry
-    from drivegaze.registry import ModelEntry as ModelEntry
-    from drivegaze.registry import load_model as load_model
-    from drivegaze.registry import open_dataset as open_dataset
-    from drivegaze.registry import train as train
+    from drivegaze.models.cards import ModelCard as ModelCard
+    from drivegaze.models.loading import load_model as load_model
+    from drivegaze.models.predictor import Clip as Clip
+    from drivegaze.models.predictor import Prediction as Prediction
+    from drivegaze.models.predictor import Predictor as Predictor
+    from drivegaze.models.registry import DatasetEntry as DatasetEntry
+    from drivegaze.models.registry import ModelEntry as ModelEntry
     from drivegaze.reports.choosing import make_table as make_table
     from drivegaze.reports.leaderboard import write_leaderboard as write_leaderboard
     from drivegaze.results.comparison import Comparison as Comparison
@@ -27,21 +26,22 @@ if TYPE_CHECKING:
     from drivegaze.results.versions import history as history
     from drivegaze.running.evaluation import evaluate as evaluate
     from drivegaze.running.evaluation import evaluate_all as evaluate_all
+    from drivegaze.running.training import train as train
     from drivegaze.strata.labelling import label as label
     from drivegaze.submissions.checking import check as check
     from drivegaze.submissions.submitting import submit as submit
 
 # Names load on first use, so that `--help` does not wait for pandas or Numba.
 _HOMES = {
-    "Clip": "predictor",
+    "Clip": "models.predictor",
     "Comparison": "results.comparison",
     "Dataset": "datasets.base",
-    "DatasetEntry": "registry",
-    "InputError": "errors",
-    "ModelCard": "cards",
-    "ModelEntry": "registry",
-    "Prediction": "predictor",
-    "Predictor": "predictor",
+    "DatasetEntry": "models.registry",
+    "InputError": "common.errors",
+    "ModelCard": "models.cards",
+    "ModelEntry": "models.registry",
+    "Prediction": "models.predictor",
+    "Predictor": "models.predictor",
     "Result": "results.result",
     "check": "submissions.checking",
     "compare": "results.comparison",
@@ -51,13 +51,13 @@ _HOMES = {
     "evaluate_all": "running.evaluation",
     "history": "results.versions",
     "label": "strata.labelling",
-    "load_model": "registry",
+    "load_model": "models.loading",
     "make_table": "reports.choosing",
-    "open_dataset": "registry",
+    "open_dataset": "datasets.opening",
     "score_map": "metrics.maps",
     "score_texts": "metrics.text",
     "submit": "submissions.submitting",
-    "train": "registry",
+    "train": "running.training",
     "write_leaderboard": "reports.leaderboard",
 }
 __all__ = list(_HOMES)

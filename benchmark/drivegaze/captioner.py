@@ -5,9 +5,9 @@ from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
-from drivegaze.cards import ModelCard
-from drivegaze.errors import InputError
-from drivegaze.predictor import Clip
+from drivegaze.common.errors import InputError
+from drivegaze.models.cards import ModelCard
+from drivegaze.models.predictor import Clip
 
 
 class Question(NamedTuple):

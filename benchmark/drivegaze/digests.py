@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from drivegaze.files import cached
+from drivegaze.common.files import cached
 
 Stamp = tuple[str, int, int, int]  # a file's path, size, and times of modification and change
 

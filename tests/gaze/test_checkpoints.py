@@ -10,7 +10,7 @@ from gaze.authors import seeded_state, write_checkpoint, write_keras, write_tens
 from safetensors.torch import save_file
 from torch.testing import assert_close
 
-from drivegaze.errors import InputError
+from drivegaze.common.errors import InputError
 from drivegaze_baselines.gaze.acceleration import accelerated
 from drivegaze_baselines.gaze.catalog import build_network
 from drivegaze_baselines.gaze.checkpoints import load_network, load_with_notes, save_network, seeded_network

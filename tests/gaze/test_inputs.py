@@ -13,7 +13,7 @@ from drivegaze import InputError
 from drivegaze.datasets.readers.dreyeve_layers import run_layer
 from drivegaze.datasets.scout.drives import DreyeveDrives
 from drivegaze.datasets.scout.routes import read_route
-from drivegaze.predictor import Route
+from drivegaze.models.predictor import Route
 from drivegaze.strata.actions import LATERAL, LONGITUDINAL
 from drivegaze.strata.contexts import Intersection
 from drivegaze.strata.timeline import Timeline, metres_between

@@ -5,7 +5,7 @@ import torch
 from torch import nn
 from torch.testing import assert_close
 
-from drivegaze.errors import InputError
+from drivegaze.common.errors import InputError
 from drivegaze_baselines.gaze import winograd
 from drivegaze_baselines.gaze.acceleration import accelerated
 from drivegaze_baselines.gaze.catalog import NETWORKS, build_network

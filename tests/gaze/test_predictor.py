@@ -72,7 +72,8 @@ def test_every_network_is_a_registered_model_with_a_citation(cli):
 def test_without_torch_the_models_are_listed_and_say_what_to_install(tmp_path):
     script = (
         "import sys; sys.modules['torch'] = None; from drivegaze.cli import main; "
-        "from drivegaze.inventory import inventory; print(inventory()); main(['train', 'cdnn', '-d', 'demo'])"
+        "from drivegaze.reports.inventory import inventory; print(inventory());"
+        "main(['train', 'cdnn', '-d', 'demo'])"
     )
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, cwd=tmp_path)
     assert "A small U-Net" in done.stdout

@@ -7,7 +7,7 @@ from threading import Thread
 import pytest
 from torch.testing import assert_close
 
-from drivegaze.errors import InputError
+from drivegaze.common.errors import InputError
 from drivegaze_baselines.gaze.catalog import NETWORKS, build_network
 from drivegaze_baselines.gaze.checkpoints import load_network, save_network
 from drivegaze_baselines.gaze.models.opening import open_model

@@ -133,7 +133,7 @@ def test_a_backbone_that_cannot_be_had_says_why(tiny, tmp_path, monkeypatch):
     def unreachable(*arguments, **options):
         raise ConnectionError("no route")
 
-    monkeypatch.setattr("drivegaze_baselines.language.sources.snapshot_download", unreachable)
+    monkeypatch.setattr("drivegaze_baselines.hub.snapshot_download", unreachable)
     assert "could not be downloaded from the Hugging Face Hub (ConnectionError: no route)" in refused("a/b")
     assert "cannot be loaded as a vision-language model" in refused(tmp_path)
     (tmp_path / "config.json").write_text('{"model_type": "gpt2"}')
@@ -156,7 +156,7 @@ def test_a_backbone_too_large_is_refused_before_its_weights_are_downloaded(tmp_p
     LlavaConfig().save_pretrained(tmp_path)  # LLaVA 1.5 at its full 7B
     asked = []
     monkeypatch.setattr(
-        "drivegaze_baselines.language.sources.snapshot_download",
+        "drivegaze_baselines.hub.snapshot_download",
         lambda name, allow_patterns: asked.extend(allow_patterns) or tmp_path,
     )
     monkeypatch.setattr("drivegaze_baselines.language.sources.free_memory", lambda device: 16e9)

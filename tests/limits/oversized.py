@@ -20,8 +20,8 @@ from unittest.mock import patch
 import numpy as np
 from own_files import blob, save, save_maps
 
-from drivegaze import limits
 from drivegaze.cli import main
+from drivegaze.common import limits
 
 MEMORY, CPU_SECONDS = 2 << 30, 120  # the time allows for compiling the kernels on a slow machine
 CASES = {}

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from drivegaze import limits
+from drivegaze.common import limits
 from drivegaze.datasets.folder.settings import LAST_FRAME
 from drivegaze.media.arrays import MOST_PIXELS
 from drivegaze.results.record import MOST_RECORD_BYTES

@@ -16,9 +16,9 @@ import pytest
 from PIL import Image
 
 import drivegaze
-from drivegaze import files
 from drivegaze.cli import main
-from drivegaze.progress import log
+from drivegaze.common import files
+from drivegaze.common.progress import log
 from drivegaze.results.store import Store
 from drivegaze.running import batches, dependencies, saved_work
 from drivegaze.running.keeping import Keeper

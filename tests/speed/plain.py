@@ -8,7 +8,7 @@ from imagecodecs import png_decode
 from PIL import Image
 from scipy.ndimage import gaussian_filter
 
-from drivegaze.cores import usable_cores
+from drivegaze.common.cores import usable_cores
 
 E = 2.2204e-16
 

@@ -15,7 +15,7 @@ torch = pytest.importorskip("torch")
 from gaze.footage import VIDEO, Footage, clips_of, plain_map, write_video  # noqa: E402
 
 import drivegaze  # noqa: E402
-from drivegaze.cores import usable_cores  # noqa: E402
+from drivegaze.common.cores import usable_cores  # noqa: E402
 from drivegaze.datasets.demo.dataset import BLUR, OBSERVERS  # noqa: E402
 from drivegaze.datasets.fixations import Blur, FixationTruth  # noqa: E402
 from drivegaze_baselines.devices import cpu_has_bfloat16  # noqa: E402

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from drivegaze.predictor import Task
+from drivegaze.models.predictor import Task
 from drivegaze.strata.actions import LATERAL, action_strata, longitudinal_labels
 from drivegaze.strata.contexts import Intersection, context_bits, context_labels
 from drivegaze.strata.timeline import Timeline

@@ -15,7 +15,7 @@ from torchvision.models import vgg
 
 import drivegaze
 from drivegaze import InputError
-from drivegaze.registry import train
+from drivegaze.running.training import train
 from drivegaze_baselines.gaze.checkpoints import load_with_notes
 from drivegaze_baselines.gaze.models.opening import open_model
 from drivegaze_baselines.gaze.networks.layers import imagenet_scaled

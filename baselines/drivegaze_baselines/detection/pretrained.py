@@ -7,9 +7,9 @@ import torch
 import transformers
 from PIL import Image
 
+from drivegaze.common.errors import InputError
 from drivegaze.diagnostics.detectors import Detection
 from drivegaze.digests import digest
-from drivegaze.errors import InputError
 from drivegaze_baselines.devices import Placement
 
 _CONFIDENCE = 0.5  # the library's default

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from inspect import signature
 from typing import Any
 
-from drivegaze.errors import InputError, choose, listing
+from drivegaze.common.errors import InputError, choose, listing
 from drivegaze_baselines.gaze.networks.base import GazeNetwork
 from drivegaze_baselines.gaze.networks.bddanet import BDDANet
 from drivegaze_baselines.gaze.networks.cdnn import CDNN

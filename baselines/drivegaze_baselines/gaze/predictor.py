@@ -17,7 +17,7 @@ import torch
 from torch import Tensor
 
 from drivegaze import Clip
-from drivegaze.errors import InputError
+from drivegaze.common.errors import InputError
 from drivegaze_baselines.devices import Placement, cpu_cores, threads_of
 from drivegaze_baselines.gaze.acceleration import accelerated
 from drivegaze_baselines.gaze.models.opening import RELEASED, open_model

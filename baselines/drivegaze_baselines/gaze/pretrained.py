@@ -6,8 +6,8 @@ from pathlib import Path
 
 from torch import nn
 
-from drivegaze.errors import InputError
-from drivegaze.progress import log
+from drivegaze.common.errors import InputError
+from drivegaze.common.progress import log
 from drivegaze_baselines.gaze.checkpoints import load_network
 from drivegaze_baselines.gaze.checkpoints.loading import INERT
 from drivegaze_baselines.gaze.models.base import GazeModel

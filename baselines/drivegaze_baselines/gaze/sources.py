@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from drivegaze.errors import InputError, choose
-from drivegaze.files import cache_folder, locked
-from drivegaze.progress import log
+from drivegaze.common.errors import InputError, choose
+from drivegaze.common.files import cache_folder, locked
+from drivegaze.common.progress import log
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from drivegaze.errors import InputError
+from drivegaze.common.errors import InputError
 from drivegaze_baselines.gaze.entries import CARDS
 from drivegaze_baselines.gaze.models.base import GazeModel
 from drivegaze_baselines.gaze.models.opening import MODELS, open_model

@@ -18,7 +18,7 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModelForImageTextToText, AutoProcessor, GenerationConfig
 
-from drivegaze.errors import InputError, counted, listing
+from drivegaze.common.errors import InputError, counted, listing
 from drivegaze_baselines.language.conversation import Turn
 from drivegaze_baselines.language.families import FAMILIES, Sight
 from drivegaze_baselines.language.sources import Source

@@ -9,8 +9,8 @@ from pydantic import BaseModel, ValidationError
 from safetensors.torch import save_file
 from torch import nn
 
-from drivegaze.errors import InputError, counted, listing
-from drivegaze.files import replacing
+from drivegaze.common.errors import InputError, counted, listing
+from drivegaze.common.files import replacing
 from drivegaze_baselines.gaze.models.opening import Origin
 from drivegaze_baselines.language.sources import Source
 from drivegaze_baselines.weight_files import read_checkpoint

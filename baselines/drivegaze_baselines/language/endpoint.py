@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field, ValidationError
 from requests.adapters import HTTPAdapter
 from urllib3 import Retry
 
-from drivegaze.errors import InputError, counted
+from drivegaze.common.errors import InputError, counted
 from drivegaze.reports.html import jpeg_address
 from drivegaze_baselines.language.conversation import Turn
 from drivegaze_baselines.language.entries import backbone_name

@@ -7,8 +7,8 @@ from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from transformers import __version__ as transformers_version
 
+from drivegaze.common.files import cached
 from drivegaze.digests import digest
-from drivegaze.files import cached
 from drivegaze_baselines.language.backbone import Backbone
 from drivegaze_baselines.language.families import Sight
 

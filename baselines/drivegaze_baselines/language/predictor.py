@@ -11,8 +11,8 @@ from pydantic import PositiveInt
 
 from drivegaze import Clip, Prediction
 from drivegaze.captioner import question_of
-from drivegaze.cards import Strict, changed
-from drivegaze.errors import InputError, choose
+from drivegaze.common.errors import InputError, choose
+from drivegaze.models.cards import Strict, changed
 from drivegaze_baselines.devices import Placement
 from drivegaze_baselines.language.backbone import Backbone
 from drivegaze_baselines.language.checkpoints import Checkpoint

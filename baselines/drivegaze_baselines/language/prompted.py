@@ -10,9 +10,10 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from drivegaze import Clip, Dataset
 from drivegaze.captioner import Question, question_of
-from drivegaze.cards import Strict, changed
-from drivegaze.errors import InputError, counted
-from drivegaze.registry import imported, open_named_or_folder
+from drivegaze.common.errors import InputError, counted
+from drivegaze.datasets.opening import open_named_or_folder
+from drivegaze.models.cards import Strict, changed
+from drivegaze.models.registry import imported
 from drivegaze.running.clips import VideoInputs
 from drivegaze_baselines.language.conversation import FOUR_SENTENCES, Chat, Turn
 from drivegaze_baselines.language.endpoint import EndpointChat

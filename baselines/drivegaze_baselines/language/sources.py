@@ -11,9 +11,9 @@ import torch
 from safetensors import safe_open
 from transformers import AutoConfig, AutoModelForImageTextToText
 
+from drivegaze.common.errors import InputError, listing
+from drivegaze.common.progress import log
 from drivegaze.digests import digest, stamp
-from drivegaze.errors import InputError, listing
-from drivegaze.progress import log
 from drivegaze_baselines.devices import Placement
 from drivegaze_baselines.hub import loading, model_folder
 from drivegaze_baselines.language.entries import backbone_name

@@ -7,9 +7,9 @@ from pathlib import Path
 from pydantic import NonNegativeFloat
 
 from drivegaze import Dataset
-from drivegaze.cards import Strict, changed
-from drivegaze.errors import InputError
-from drivegaze.progress import log
+from drivegaze.common.errors import InputError
+from drivegaze.common.progress import log
+from drivegaze.models.cards import Strict, changed
 from drivegaze_baselines.language.backbone import Backbone
 from drivegaze_baselines.language.checkpoints import Checkpoint
 from drivegaze_baselines.language.conversation import FOUR_SENTENCES

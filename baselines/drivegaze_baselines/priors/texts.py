@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from drivegaze import Clip, Dataset, Prediction
-from drivegaze.terms import Text
+from drivegaze.common.terms import Text
 
 
 class ShuffledText:

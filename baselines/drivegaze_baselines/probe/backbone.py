@@ -9,8 +9,8 @@ from torch import Tensor
 from torch.nn import functional
 from transformers import AutoModel
 
+from drivegaze.common.errors import InputError
 from drivegaze.digests import digest_files
-from drivegaze.errors import InputError
 from drivegaze_baselines.devices import Placement
 from drivegaze_baselines.gaze.networks.layers import IMAGENET_DEVIATION, IMAGENET_MEAN, per_channel
 from drivegaze_baselines.hub import loading, model_folder

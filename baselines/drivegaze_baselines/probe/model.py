@@ -18,9 +18,9 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from drivegaze import Clip
-from drivegaze.cards import Strict, changed
-from drivegaze.errors import InputError
-from drivegaze.files import replacing
+from drivegaze.common.errors import InputError
+from drivegaze.common.files import replacing
+from drivegaze.models.cards import Strict, changed
 from drivegaze_baselines.devices import Placement
 from drivegaze_baselines.driving import FEATURE_COUNTS, driving_features
 from drivegaze_baselines.gaze.losses import VINET_EPSILON, kl_divergence

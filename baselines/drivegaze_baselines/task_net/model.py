@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 
 from drivegaze import Clip, Dataset, InputError
+from drivegaze.common.progress import track
 from drivegaze.datasets.means import UNIFORM_SHARE
 from drivegaze.metrics.maps.resize import resize
-from drivegaze.progress import track
 from drivegaze.running.clips import DeclaredInputs, VideoInputs
 from drivegaze_baselines.driving import driving_features
 from drivegaze_baselines.task_net import TASK_NET

@@ -1,9 +1,9 @@
 """A reference text, as a model learns to write it."""
 
+from drivegaze.common.terms import Text
 from drivegaze.metrics.text.answers import Answer
 from drivegaze.metrics.text.four_sentences import cut_by_position
 from drivegaze.metrics.text.labels import why_label_position
-from drivegaze.terms import Text
 
 
 def what_and_why(reference: Text) -> tuple[str, str]:

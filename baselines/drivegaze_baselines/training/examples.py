@@ -16,10 +16,10 @@ import torch
 from torch import Tensor
 
 from drivegaze import Clip, Dataset
+from drivegaze.common.errors import InputError
+from drivegaze.common.files import cached
+from drivegaze.common.progress import track
 from drivegaze.digests import digest, stamp
-from drivegaze.errors import InputError
-from drivegaze.files import cached
-from drivegaze.progress import track
 from drivegaze.running.clips import DeclaredInputs, VideoInputs
 from drivegaze_baselines.devices import cpu_cores, threads_of
 from drivegaze_baselines.training.answers import what_and_why

@@ -13,10 +13,10 @@ import torch
 from accelerate import Accelerator
 
 from drivegaze import Dataset, ModelCard
-from drivegaze.cards import changed
+from drivegaze.common.errors import InputError
 from drivegaze.datasets.base import evenly_spaced
 from drivegaze.digests import digest
-from drivegaze.errors import InputError
+from drivegaze.models.cards import changed
 from drivegaze.running.entering import mismatches
 from drivegaze.running.entrant import Entrant
 from drivegaze.running.provenance import published_options

@@ -13,8 +13,8 @@ import torch
 from accelerate import Accelerator
 from torch import Tensor, nn
 
-from drivegaze.errors import InputError
-from drivegaze.progress import log, track
+from drivegaze.common.errors import InputError
+from drivegaze.common.progress import log, track
 from drivegaze_baselines.devices import Placement, cpu_cores, threads_of
 from drivegaze_baselines.training.batches import in_batches, loaded, seed_of, share_of, shuffled
 from drivegaze_baselines.training.examples import Examples

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from drivegaze.cards import Strict
+from drivegaze.models.cards import Strict
 
 
 class Recipe(Strict):

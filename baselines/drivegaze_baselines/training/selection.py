@@ -5,9 +5,9 @@ from pathlib import Path
 import pandas as pd
 
 from drivegaze import Dataset
+from drivegaze.common.errors import InputError, counted, listing
+from drivegaze.common.progress import log
 from drivegaze.curation.lists import listed_frames
-from drivegaze.errors import InputError, counted, listing
-from drivegaze.progress import log
 
 HELD_OUT = 10  # one part in this many validates, where a dataset has no split for it
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from drivegaze import Dataset
-from drivegaze.errors import InputError, choose, counted
+from drivegaze.common.errors import InputError, choose, counted
 from drivegaze_baselines.training.batches import seed_of
 
 

@@ -8,8 +8,8 @@ from safetensors.torch import save_file
 from torch import nn
 from torch.optim import Optimizer
 
-from drivegaze.errors import InputError, listing
-from drivegaze.files import replacing
+from drivegaze.common.errors import InputError, listing
+from drivegaze.common.files import replacing
 from drivegaze_baselines.weight_files import read_checkpoint
 
 

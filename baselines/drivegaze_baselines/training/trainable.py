@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from drivegaze import Clip, Dataset, ModelCard
-from drivegaze.cards import Layer
+from drivegaze.models.cards import Layer
 from drivegaze_baselines.devices import Placement
 from drivegaze_baselines.training.recipe import Recipe
 

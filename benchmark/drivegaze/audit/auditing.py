@@ -7,9 +7,9 @@ from drivegaze.audit.losses import data_loss, gaze_shares
 from drivegaze.audit.pixels import decode_all
 from drivegaze.audit.report import Audit
 from drivegaze.audit.splits import Place, open_splits
+from drivegaze.common.errors import InputError
 from drivegaze.datasets.base import Dataset
 from drivegaze.datasets.readers.download import Download
-from drivegaze.errors import InputError
 
 
 def audit(

@@ -8,13 +8,13 @@ import numpy as np
 
 from drivegaze.audit.makeup import rows_in
 from drivegaze.audit.splits import drives_of
+from drivegaze.common.errors import InputError, choose, counted
+from drivegaze.common.files import replacing
+from drivegaze.common.progress import log
 from drivegaze.datasets.base import Dataset
 from drivegaze.datasets.means import mean_maps
 from drivegaze.datasets.scout.drives import DreyeveDrives
-from drivegaze.errors import InputError, choose, counted
-from drivegaze.files import replacing
 from drivegaze.metrics.maps.resize import resize
-from drivegaze.progress import log
 from drivegaze.strata.axes import CONTEXT
 
 MOST_MAPS = 1000  # per stratum and split

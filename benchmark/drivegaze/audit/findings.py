@@ -10,11 +10,11 @@ import numpy as np
 
 from drivegaze.audit.makeup import lost_after, recorded_frames
 from drivegaze.audit.splits import drives_of
+from drivegaze.common.errors import InputError, counted, listing
 from drivegaze.datasets.base import Dataset
 from drivegaze.datasets.readers.download import Download
 from drivegaze.datasets.scout.drives import FASTEST, BddaDrives
 from drivegaze.digests import digest_files
-from drivegaze.errors import InputError, counted, listing
 from drivegaze.media.layout import UNNAMED
 from drivegaze.strata.telemetry_files import read_track
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from drivegaze.audit.splits import drives_of
+from drivegaze.common.errors import InputError
 from drivegaze.datasets.base import Dataset
-from drivegaze.errors import InputError
 from drivegaze.results.overlap import footage
 from drivegaze.strata.axes import ACTION, CONTEXT
 

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from drivegaze.audit.findings import Finding
-from drivegaze.cores import usable_cores
+from drivegaze.common.cores import usable_cores
+from drivegaze.common.errors import InputError, listing
+from drivegaze.common.progress import track
 from drivegaze.datasets.base import Dataset
 from drivegaze.datasets.fixations import FixationTruth
 from drivegaze.datasets.readers.download import Download
-from drivegaze.errors import InputError, listing
-from drivegaze.progress import track
 
 # A picture is overexposed if this share of it is at least this bright, and likewise for the dark.
 BRIGHT, BRIGHT_SHARE = 250, 0.4

@@ -7,9 +7,9 @@ from typing import Any
 
 from drivegaze.audit.findings import Finding
 from drivegaze.audit.losses import GAZE_KINDS
+from drivegaze.common.errors import listing
 from drivegaze.datasets.base import Dataset
 from drivegaze.datasets.readers.download import Download
-from drivegaze.errors import listing
 from drivegaze.media.layout import natural_order
 from drivegaze.reports.table import Cell, Table, text_table
 

@@ -6,17 +6,18 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from drivegaze.common.errors import InputError, choose
+from drivegaze.common.progress import log
 from drivegaze.datasets.base import Dataset
 from drivegaze.datasets.folder.dataset import Folder
 from drivegaze.datasets.folder.parts import Tree
 from drivegaze.datasets.gaze_only import GazeOnly
+from drivegaze.datasets.opening import open_dataset
 from drivegaze.datasets.readers.annotated import Annotated
 from drivegaze.datasets.readers.download import Download
 from drivegaze.datasets.readers.maad import Maad
 from drivegaze.datasets.scout.drives import Drives
-from drivegaze.errors import InputError, choose
-from drivegaze.progress import log
-from drivegaze.registry import DatasetEntry, open_dataset, registered
+from drivegaze.models.registry import DatasetEntry, registered
 
 Place = str | Path | None
 _SPLITS = ("train", "val", "test")

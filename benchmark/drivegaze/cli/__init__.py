@@ -20,7 +20,7 @@ from drivegaze.cli import (
     training,
 )
 from drivegaze.cli.console import BAD_INPUT, complain, showing_progress
-from drivegaze.errors import InputError
+from drivegaze.common.errors import InputError
 
 app = typer.Typer(
     help="Benchmark models of driver attention: where a driver looks, and why. Start with: drivegaze demo",

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from drivegaze.cli import options as o
 from drivegaze.cli.console import emit_tables, format_of, note, print_json
-from drivegaze.errors import InputError, choose
+from drivegaze.common.errors import InputError, choose
 
 
 def audit(

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from drivegaze import progress
-from drivegaze.errors import choose, counted, printable
+from drivegaze.common import progress
+from drivegaze.common.errors import choose, counted, printable
 
 if TYPE_CHECKING:
     from drivegaze.reports.table import Table
@@ -55,7 +55,7 @@ def emit(text: str, output: Path | None) -> None:
     if output is None:
         print(text, end="")
     else:
-        from drivegaze.files import write_text
+        from drivegaze.common.files import write_text
 
         write_text(output, text)
         note(f"Wrote {output}")

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from drivegaze.cli import options as o
 from drivegaze.cli.console import FAILED, note, print_json, show
-from drivegaze.errors import counted
+from drivegaze.common.errors import counted
 
 if TYPE_CHECKING:
     from drivegaze.curation import Summary

@@ -10,7 +10,7 @@ from typer import Argument, Option
 import drivegaze
 from drivegaze.cli import options as o
 from drivegaze.cli.console import emit_table, format_of, note, print_json
-from drivegaze.errors import InputError
+from drivegaze.common.errors import InputError
 
 
 def diagnose(

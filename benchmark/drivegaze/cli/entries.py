@@ -10,7 +10,7 @@ from drivegaze.cli import options as o
 from drivegaze.cli.console import FAILED, complain, emit, note, print_json
 from drivegaze.cli.groups import Data, ModelSettings, with_groups
 from drivegaze.cli.scoring import report, running_models
-from drivegaze.errors import InputError
+from drivegaze.common.errors import InputError
 
 
 @with_groups

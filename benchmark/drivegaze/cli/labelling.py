@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from drivegaze.cli import options as o
 from drivegaze.cli.console import emit, note, print_json
-from drivegaze.errors import InputError
+from drivegaze.common.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -6,7 +6,7 @@ from typer import Argument
 
 from drivegaze.cli import options as o
 from drivegaze.cli.console import print_json, show
-from drivegaze.errors import choose
+from drivegaze.common.errors import choose
 
 _SHOWN = {
     "models": ("name", "summary", "outputs", "inputs", "needs"),
@@ -23,7 +23,7 @@ def list_(
     as_json: o.Json = False,
 ) -> None:
     """Show the models, datasets, protocols and metrics."""
-    from drivegaze.inventory import inventory
+    from drivegaze.reports.inventory import inventory
     from drivegaze.reports.table import text_table
 
     found = inventory()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from drivegaze.errors import InputError
+from drivegaze.common.errors import InputError
 
 if TYPE_CHECKING:
     from drivegaze.datasets.base import Dataset
@@ -120,7 +120,7 @@ def chosen_dataset(
     every: int = 1,
     limit: int | None = None,
 ) -> "Dataset":
-    from drivegaze.registry import open_dataset
+    from drivegaze.datasets.opening import open_dataset
 
     if (name is None) == (truth is None) or (truth and root):
         raise InputError(

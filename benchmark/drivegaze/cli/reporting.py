@@ -12,7 +12,7 @@ from typer import Argument, Exit, Option
 import drivegaze
 from drivegaze.cli import options as o
 from drivegaze.cli.console import FAILED, emit, emit_table, format_of, note, print_json, show
-from drivegaze.errors import printable
+from drivegaze.common.errors import printable
 
 Gated = Annotated[
     list[str] | None,

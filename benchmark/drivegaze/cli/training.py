@@ -5,10 +5,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from drivegaze import registry
+import drivegaze
 from drivegaze.cli import options as o
 from drivegaze.cli.console import note, print_json
-from drivegaze.errors import InputError
+from drivegaze.common.errors import InputError
 
 
 def train(
@@ -60,10 +60,12 @@ def train(
     as_json: o.Json = False,
 ) -> None:
     """Train a model, by default as its authors do. An interrupted run goes on where it stopped."""
+    from drivegaze.datasets.opening import open_named_or_folder
+
     training = o.chosen_dataset(dataset, None, root, annotations, "train", data_options, videos, 1, limit)
     validation = None
     if validate_on:
-        validation = registry.open_named_or_folder(validate_on, "val")
+        validation = open_named_or_folder(validate_on, "val")
     else:
         try:
             validation = o.chosen_dataset(dataset, None, root, annotations, "val", data_options)
@@ -76,7 +78,7 @@ def train(
         "batch_size": batch_size,
         "learning_rate": learning_rate,
     }
-    account = registry.train(
+    account = drivegaze.train(
         model,
         training,
         output or f"{model.lower()}-{training.name}{f'-{shots}-shots-seed-{seed}' * bool(shots)}.safetensors",

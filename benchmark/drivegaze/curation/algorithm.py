@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import BeforeValidator, Field, model_validator
 
-from drivegaze.cards import Strict
+from drivegaze.models.cards import Strict
 
 PAPER_RATE = 30
 _LEVELS_EPSILON = 1e-8

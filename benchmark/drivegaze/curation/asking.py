@@ -8,11 +8,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 from drivegaze.captioner import Captioner, Question
+from drivegaze.common.errors import InputError, counted
+from drivegaze.common.progress import log, track
 from drivegaze.curation.workspace import Workspace
 from drivegaze.digests import digest, digest_file
-from drivegaze.errors import InputError, counted
-from drivegaze.progress import log, track
-from drivegaze.registry import describe, load_model
+from drivegaze.models.loading import load_model
+from drivegaze.models.registry import describe
 
 JOURNAL = "answers.jsonl"
 Parsed = TypeVar("Parsed")

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from drivegaze.captioner import Captioner
+from drivegaze.common.errors import InputError, counted
+from drivegaze.common.progress import log
 from drivegaze.curation.asking import Asker
 from drivegaze.curation.drafts import PROMPT, parse_draft
 from drivegaze.curation.exporting import Summary, require_selection, write_outputs
 from drivegaze.curation.workspace import SENTENCES, TABLE, Workspace
-from drivegaze.errors import InputError, counted
 from drivegaze.media.overlay import overlay
-from drivegaze.progress import log
 
 
 def caption(

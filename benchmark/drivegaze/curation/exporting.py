@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from drivegaze.common.errors import InputError, counted
+from drivegaze.common.files import write_text
 from drivegaze.curation.drafts import as_sentence, faults_of
 from drivegaze.curation.sheet import contact_sheet
 from drivegaze.curation.workspace import TABLE, Workspace
 from drivegaze.datasets.folder.manifest import MANIFEST, Manifest
 from drivegaze.digests import digest_file
-from drivegaze.errors import InputError, counted
-from drivegaze.files import write_text
 from drivegaze.media.tables import csv_text
 
 DATASET, SHEET = "dataset", "sheet.html"

@@ -8,10 +8,10 @@ from itertools import groupby
 
 import numpy as np
 
+from drivegaze.common.errors import InputError
 from drivegaze.curation.videos import Shelf, sampled
 from drivegaze.datasets.means import UNIFORM_SHARE
 from drivegaze.datasets.truth import Piece, TruthSource, video_under
-from drivegaze.errors import InputError
 
 GRID = (18, 32)
 _LATTICE = (72, 128)  # four pixels along each side of a cell

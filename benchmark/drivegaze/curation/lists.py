@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from drivegaze.common.errors import InputError, counted, listing
+from drivegaze.common.limits import MOST_TITLE_ROWS
 from drivegaze.datasets.base import Dataset
 from drivegaze.datasets.folder.rows import KEYS
 from drivegaze.datasets.readers.download import NO_FRAMES, Download
-from drivegaze.errors import InputError, counted, listing
-from drivegaze.limits import MOST_TITLE_ROWS
 from drivegaze.media import cells, tables
 from drivegaze.media.entries import file_entry
 from drivegaze.media.ids import Finder, Frame, without_extension

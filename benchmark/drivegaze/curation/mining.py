@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 from imagecodecs import PNG, png_encode
 
-from drivegaze.cards import changed
-from drivegaze.cores import thread_count
+from drivegaze.common.cores import thread_count
+from drivegaze.common.errors import InputError, counted, listing
+from drivegaze.common.progress import log, track
 from drivegaze.curation.algorithm import PAPER_RATE, Curves, Rules, best_anchors, likely_frames, measure
 from drivegaze.curation.exporting import Summary, summarise, swap_in
 from drivegaze.curation.histograms import histograms, load
@@ -22,10 +23,9 @@ from drivegaze.curation.videos import Shelf, seeking
 from drivegaze.curation.workspace import PAIRS, RECORD, TABLE, Pair, Record, Workspace, file_stem
 from drivegaze.datasets.base import MOST_RATE, Dataset
 from drivegaze.datasets.truth import video_under
-from drivegaze.errors import InputError, counted, listing
 from drivegaze.media.ids import Frame
 from drivegaze.media.layout import canonical, natural_order
-from drivegaze.progress import log, track
+from drivegaze.models.cards import changed
 
 _GAP = 1.5  # times the usual difference between the numbers of two frames
 _SHORT_VIDEO, _MOST_SHELVED = 2000, 64  # frames

@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from drivegaze.captioner import Captioner
+from drivegaze.common.errors import InputError, choose, counted, listing
+from drivegaze.common.progress import log
 from drivegaze.curation.asking import Asker, Unfit
 from drivegaze.curation.exporting import Summary, write_outputs
 from drivegaze.curation.lists import locate, read_list
 from drivegaze.curation.variety import Candidate, look_of, thin
 from drivegaze.curation.workspace import TABLE, Workspace
-from drivegaze.errors import InputError, choose, counted, listing
 from drivegaze.media.cells import folded
 from drivegaze.media.ids import Finder
-from drivegaze.progress import log
 
 SCENARIOS = (  # the paper's Table 4
     "signalized intersection",

@@ -9,16 +9,16 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ValidationError
 
-from drivegaze.cards import Strict, explain
+from drivegaze.common.errors import InputError
+from drivegaze.common.files import stage_text
 from drivegaze.curation.algorithm import Rules
 from drivegaze.curation.lists import marks
 from drivegaze.datasets.folder.manifest import CURATION_TABLE
-from drivegaze.errors import InputError
-from drivegaze.files import stage_text
 from drivegaze.media import cells, tables
 from drivegaze.media.entries import file_entry
 from drivegaze.media.images import decode_map, decode_picture
 from drivegaze.media.layout import Matcher, canonical
+from drivegaze.models.cards import Strict, explain
 
 RECORD, TABLE, PAIRS = "curation.json", CURATION_TABLE, "pairs"
 SENTENCES = ("scene", "current", "next", "why")

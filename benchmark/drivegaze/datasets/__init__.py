@@ -1,7 +1,7 @@
 """The built-in datasets, as their entry points name them. Each reader is imported only when it is opened."""
 
-from drivegaze.cards import CEILING, ModelCard
-from drivegaze.registry import DatasetEntry, ModelEntry
+from drivegaze.models.cards import CEILING, ModelCard
+from drivegaze.models.registry import DatasetEntry, ModelEntry
 
 _ANNOTATIONS = "the SCOUT annotations (downloaded, or --annotations)"
 _DOWNLOAD_AND_ANNOTATIONS = f"--root, and {_ANNOTATIONS}"

@@ -10,17 +10,17 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from drivegaze.cards import Input, Layer
+from drivegaze.common.errors import InputError, choose
+from drivegaze.common.progress import track
+from drivegaze.common.terms import Text
 from drivegaze.datasets.reading import Block, Outcome, in_threads, read_blocks
 from drivegaze.datasets.truth import TruthSource, video_under
-from drivegaze.errors import InputError, choose
 from drivegaze.media.frames import Frames
 from drivegaze.media.layout import Matcher, natural_order
 from drivegaze.metrics.catalog import Need
-from drivegaze.progress import track
+from drivegaze.models.cards import Input, Layer
 from drivegaze.strata.axes import Axis
 from drivegaze.strata.timeline import Timeline
-from drivegaze.terms import Text
 
 MOST_RATE = 1000  # frames per second; some video files state their clock instead
 

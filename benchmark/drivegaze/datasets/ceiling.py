@@ -6,11 +6,11 @@ from typing import NamedTuple, NoReturn
 
 import numpy as np
 
+from drivegaze.common.errors import InputError
 from drivegaze.datasets.base import Dataset
 from drivegaze.datasets.means import reference_of
 from drivegaze.datasets.reading import Block
 from drivegaze.datasets.truth import Truth
-from drivegaze.errors import InputError
 from drivegaze.metrics.maps.ceiling import CEILING_KEYS, Gaze, Smoothing, information_gains, score_observers
 from drivegaze.metrics.maps.truth import Chance, chance_at
 

@@ -5,7 +5,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from drivegaze.compiled import inner_subkernel, kernel
+from drivegaze.common.compiled import kernel, subkernel
 from drivegaze.datasets.truth import Piece, Truth, TruthSource
 
 _PIXELS_PER_PIECE = 1 << 20
@@ -116,7 +116,7 @@ def _render(
     return maps, points
 
 
-@inner_subkernel
+@subkernel
 def _add_bell(line: np.ndarray, centre: int, weights: np.ndarray) -> tuple[int, int]:
     """Add the Gaussian to `line`, mirrored at its ends, and return the range that it touches."""
     start = centre - weights.size // 2
@@ -130,7 +130,7 @@ def _add_bell(line: np.ndarray, centre: int, weights: np.ndarray) -> tuple[int, 
     return max(start, 0), min(start + weights.size, line.size)
 
 
-@inner_subkernel
+@subkernel
 def _add_outer(
     image: np.ndarray, down: np.ndarray, across: np.ndarray, top: int, bottom: int, left: int, right: int
 ) -> None:

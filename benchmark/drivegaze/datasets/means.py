@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from drivegaze.common.errors import InputError
+from drivegaze.common.files import cached
 from drivegaze.datasets.base import Dataset, evenly_spaced
 from drivegaze.datasets.fingerprint import maps_digest
 from drivegaze.datasets.reading import Block
 from drivegaze.digests import digest
-from drivegaze.errors import InputError
-from drivegaze.files import cached
 from drivegaze.metrics.maps.resize import resize
 
 MOST_MAPS = 5_000

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from drivegaze.cores import usable_cores
+from drivegaze.common.cores import usable_cores
 from drivegaze.datasets.truth import Piece, Truth, TruthSource
 
 Item, Outcome = TypeVar("Item"), TypeVar("Outcome")

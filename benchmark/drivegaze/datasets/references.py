@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 
-from drivegaze.errors import listing
+from drivegaze.common.errors import listing
 from drivegaze.media.entries import Entry
 from drivegaze.media.ids import Finder, Frame
 from drivegaze.media.layout import UNNAMED, split_name

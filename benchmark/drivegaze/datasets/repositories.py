@@ -9,10 +9,10 @@ from pathlib import Path
 from threading import Lock
 from urllib.parse import quote
 
+from drivegaze.common.errors import InputError
+from drivegaze.common.files import cache_folder
+from drivegaze.common.progress import log, track
 from drivegaze.digests import Stamp, digest_file, stamp
-from drivegaze.errors import InputError
-from drivegaze.files import cache_folder
-from drivegaze.progress import log, track
 
 _verified: set[Stamp] = set()
 _lock = Lock()

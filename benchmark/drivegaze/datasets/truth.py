@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drivegaze.errors import InputError
+from drivegaze.common.errors import InputError
 from drivegaze.media.frames import Deferred, Frames, Renumbered, fetch_or_fail_later
 from drivegaze.media.videos import VideoFrames
 

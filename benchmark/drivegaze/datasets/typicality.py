@@ -4,13 +4,13 @@ from pathlib import Path
 
 import numpy as np
 
+from drivegaze.common.errors import InputError
+from drivegaze.common.files import cached
 from drivegaze.datasets.base import Dataset
 from drivegaze.datasets.fingerprint import maps_digest
 from drivegaze.datasets.means import MOST_MAPS, Reference, reference_of
 from drivegaze.datasets.reading import Block
 from drivegaze.digests import digest
-from drivegaze.errors import InputError
-from drivegaze.files import cached
 from drivegaze.metrics.maps.scorer import MapScorer
 from drivegaze.metrics.protocols import find_protocol
 

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from drivegaze.common.progress import track
+from drivegaze.common.terms import Text
 from drivegaze.datasets.base import Dataset
 from drivegaze.diagnostics.boxes import Box, coverage
 from drivegaze.diagnostics.detectors import Locator
 from drivegaze.diagnostics.visiting import visit
 from drivegaze.diagnostics.vocabulary import Mention, Vocabulary
-from drivegaze.progress import track
 from drivegaze.running.clips import VideoInputs
-from drivegaze.terms import Text
 
 SHUFFLES = 5
 _SUPPORTED = 0.05  # of the map. A place that holds less is named, but not attended to.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from drivegaze.compiled import inner_subkernel, subkernel, vector_subkernel
+from drivegaze.common.compiled import subkernel, vector_subkernel
 
 _DEEP_VALLEY = 0.8  # of the lower hill's height. Hills with a higher pass between them are one cue.
 _RIPPLE = 0.005  # of the highest hill. Nor is a hill a cue if it rises less than this above its pass.
@@ -57,7 +57,7 @@ def find_cues(image: np.ndarray) -> np.ndarray:
     return above
 
 
-@inner_subkernel
+@subkernel
 def _top(above: np.ndarray, cell: int) -> int:
     top = np.int64(cell)
     while above[top] != top:

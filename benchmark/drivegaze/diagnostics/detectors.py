@@ -7,11 +7,11 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from drivegaze.common.files import cached
 from drivegaze.datasets.base import Dataset
 from drivegaze.diagnostics.boxes import Box
 from drivegaze.digests import digest
-from drivegaze.files import cached
-from drivegaze.registry import registered
+from drivegaze.models.registry import registered
 from drivegaze.running.clips import VideoInputs
 
 DEFAULT = "facebook/detr-resnet-50"

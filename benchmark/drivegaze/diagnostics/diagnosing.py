@@ -7,8 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from drivegaze.cores import thread_count
+from drivegaze.common.cores import thread_count
+from drivegaze.common.errors import InputError, choose
 from drivegaze.datasets.base import Dataset
+from drivegaze.datasets.opening import open_dataset
 from drivegaze.diagnostics.consistency import Grounder, measure_consistency
 from drivegaze.diagnostics.detectors import Detector, Locator
 from drivegaze.diagnostics.findings import OWN_COLUMNS, Findings
@@ -19,11 +21,9 @@ from drivegaze.diagnostics.shortlist import Pick, Ranking, Shortlist
 from drivegaze.diagnostics.subjects import Subject, as_source, same_subset, shared_benchmark
 from drivegaze.diagnostics.tables import strata_table
 from drivegaze.diagnostics.vocabulary import Vocabulary
-from drivegaze.errors import InputError, choose
 from drivegaze.metrics.catalog import TEXT_METRICS, find_metric
 from drivegaze.metrics.protocols import find_protocol
 from drivegaze.metrics.text.answers import PARTS
-from drivegaze.registry import open_dataset
 from drivegaze.reports.table import Table
 from drivegaze.results.entries import PRIMARY
 from drivegaze.results.result import Names, Result, split_names

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from drivegaze.errors import InputError
-from drivegaze.files import replacing, stage_text, write_text
+from drivegaze.common.errors import InputError
+from drivegaze.common.files import replacing, stage_text, write_text
 from drivegaze.results.store import SYNTHETIC
 
 FORMAT = 1

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
+from drivegaze.common.terms import Text
 from drivegaze.diagnostics.consistency import Grounder, Place
 from drivegaze.diagnostics.findings import Findings
 from drivegaze.diagnostics.shortlist import Pick
@@ -17,7 +18,6 @@ from drivegaze.metrics.catalog import find_metric
 from drivegaze.reports.html import jpeg_address, render
 from drivegaze.reports.table import Table
 from drivegaze.running.clips import VideoInputs
-from drivegaze.terms import Text
 
 _WIDTH = 640
 _PLAIN_GROUND = (52, 56, 64)

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from drivegaze.compiled import kernel, read_only, subkernel, vector_kernel, vector_subkernel
+from drivegaze.common.compiled import kernel, read_only, subkernel, vector_kernel, vector_subkernel
+from drivegaze.common.errors import InputError, choose
 from drivegaze.diagnostics.boxes import coverage
 from drivegaze.diagnostics.cues import find_cues, overlap_with_cues_mended
-from drivegaze.errors import InputError, choose
 from drivegaze.media.arrays import VALUES, as_map
 from drivegaze.metrics.maps.inputs import Shape, read_values
 

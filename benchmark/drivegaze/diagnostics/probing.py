@@ -9,6 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from drivegaze.common.errors import InputError
+from drivegaze.common.progress import track
+from drivegaze.common.terms import Text
 from drivegaze.datasets.base import Dataset
 from drivegaze.datasets.truth import Piece, Truth, TruthSource
 from drivegaze.diagnostics.prioritisation import (
@@ -20,10 +23,8 @@ from drivegaze.diagnostics.prioritisation import (
     true_densities,
 )
 from drivegaze.diagnostics.shortlist import Ranking
-from drivegaze.errors import InputError
 from drivegaze.metrics.maps.resize import resize
-from drivegaze.predictor import Prediction
-from drivegaze.progress import track
+from drivegaze.models.predictor import Prediction
 from drivegaze.results.result import Result
 from drivegaze.running.benchmark import Benchmark
 from drivegaze.running.entering import enter, useless_outputs
@@ -32,7 +33,6 @@ from drivegaze.running.evaluation import raise_faults
 from drivegaze.running.pipeline import Pipeline
 from drivegaze.running.provenance import provenance_of
 from drivegaze.running.summing import Summer
-from drivegaze.terms import Text
 
 _SKETCH = (36, 64)
 _FLAT = Prediction(np.ones((2, 2)), fixed=True)

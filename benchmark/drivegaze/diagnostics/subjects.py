@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from drivegaze.common.errors import InputError, choose, listing
 from drivegaze.datasets.base import Dataset
 from drivegaze.diagnostics.probing import asking_for_both
-from drivegaze.errors import InputError, choose, listing
 from drivegaze.metrics.catalog import find_metric
-from drivegaze.registry import registered
+from drivegaze.models.registry import registered
 from drivegaze.results.entries import Entry, find_versions, only_benchmark
 from drivegaze.results.record import Record, Signature
 from drivegaze.results.result import Result

@@ -1,8 +1,8 @@
 """A subject's figures by stratum, as tables."""
 
+from drivegaze.common.errors import counted
 from drivegaze.diagnostics.findings import AT_THE_EDGE, Figure, Findings
 from drivegaze.diagnostics.prioritisation import FAILURES
-from drivegaze.errors import counted
 from drivegaze.metrics.catalog import find_metric
 from drivegaze.reports.table import THIN_MARK, Cell, Column, Row, Section, Table
 from drivegaze.results.statistics import FEWEST_VIDEOS

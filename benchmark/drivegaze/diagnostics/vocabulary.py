@@ -9,12 +9,12 @@ from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, Field, ValidationError, model_validator
 
-from drivegaze.cards import Strict, explain
+from drivegaze.common.errors import InputError, listing
+from drivegaze.common.terms import Text
 from drivegaze.diagnostics.boxes import Box
-from drivegaze.errors import InputError, listing
 from drivegaze.metrics.text.answers import Answer
 from drivegaze.metrics.text.four_sentences import cut_by_position, parse_four_sentences
-from drivegaze.terms import Text
+from drivegaze.models.cards import Strict, explain
 
 BUILT_IN = Path(__file__).with_suffix(".toml")
 _TOKEN = re.compile(r"\w+|[.,;:!?\n]")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from drivegaze.errors import InputError
+from drivegaze.common.errors import InputError
 
 VALUES = ("density", "log", "scores")
 MOST_PIXELS = 8192 * 8192

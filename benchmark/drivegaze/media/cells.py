@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from drivegaze.errors import InputError, listing
-from drivegaze.limits import MOST_NAME_CHARACTERS
+from drivegaze.common.errors import InputError, listing
+from drivegaze.common.limits import MOST_NAME_CHARACTERS
 
 MISSING = frozenset({"", "nan", "na", "n/a", "#n/a", "null", "none", "-"})
 _PLAIN = re.compile(r"[-+]?([0-9]++[.,]?[0-9]*+|[.,][0-9]+)(e[-+]?[0-9]+)?")

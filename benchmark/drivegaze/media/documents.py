@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from drivegaze.errors import InputError
-from drivegaze.limits import MOST_CELLS
+from drivegaze.common.errors import InputError
+from drivegaze.common.limits import MOST_CELLS
 from drivegaze.media.entries import Entry
 from drivegaze.media.tables import as_text
 

@@ -10,8 +10,8 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from drivegaze.errors import InputError
-from drivegaze.limits import (
+from drivegaze.common.errors import InputError
+from drivegaze.common.limits import (
     LARGE_MEMBER_BYTES,
     MOST_ARCHIVE_BYTES,
     MOST_DEPTH,

@@ -8,7 +8,7 @@ from typing import IO, TypeVar
 
 import numpy as np
 
-from drivegaze.errors import InputError
+from drivegaze.common.errors import InputError
 from drivegaze.media.arrays import as_map, check_size
 from drivegaze.media.entries import Entry, file_entry
 from drivegaze.media.images import array_header, decode_map, decoding

@@ -9,7 +9,7 @@ from typing import IO
 import numpy as np
 from numpy.lib import format as npy
 
-from drivegaze.errors import InputError
+from drivegaze.common.errors import InputError
 from drivegaze.media.arrays import MOST_PIXELS, as_map, check_size
 from drivegaze.media.entries import BOUNDED_PACKINGS
 

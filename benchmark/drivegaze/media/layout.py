@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from drivegaze.errors import InputError
+from drivegaze.common.errors import InputError
 from drivegaze.media.cells import folded
 from drivegaze.media.entries import Entry, faults_of, members
 from drivegaze.media.frames import ArrayFrames, FileFrames, Frames

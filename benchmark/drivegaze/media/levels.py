@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from drivegaze.compiled import kernel
+from drivegaze.common.compiled import kernel
 
 
 @kernel

@@ -12,12 +12,12 @@ from itertools import chain, islice
 import numpy as np
 import pandas as pd
 
-from drivegaze.errors import InputError, listing
-from drivegaze.limits import MOST_CELLS, MOST_COLUMNS, MOST_TITLE_ROWS
+from drivegaze.common.errors import InputError, listing
+from drivegaze.common.limits import MOST_CELLS, MOST_COLUMNS, MOST_TITLE_ROWS
+from drivegaze.common.progress import log
 from drivegaze.media.cells import lines
 from drivegaze.media.entries import Entry
 from drivegaze.media.workbooks import Rows, sheets
-from drivegaze.progress import log
 
 WORKBOOK_SUFFIXES = frozenset({".xlsx", ".xlsm", ".xls", ".ods"})
 TABLE_SUFFIXES = WORKBOOK_SUFFIXES | {".csv", ".tsv"}

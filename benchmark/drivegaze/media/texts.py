@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from drivegaze.errors import InputError, listing
-from drivegaze.limits import MAX_CHARACTERS, MOST_NAME_CHARACTERS
+from drivegaze.common.errors import InputError, listing
+from drivegaze.common.limits import MAX_CHARACTERS, MOST_NAME_CHARACTERS
+from drivegaze.common.terms import Text
 from drivegaze.media.documents import json_documents, pairs_of
 from drivegaze.media.entries import Entry, encodable
 from drivegaze.media.ids import without_extension
@@ -20,7 +21,6 @@ from drivegaze.media.tables import (
     without_totals,
 )
 from drivegaze.media.workbooks import cell_text
-from drivegaze.terms import Text
 
 JSON_SUFFIXES = frozenset({".json", ".jsonl", ".ndjson"})
 TEXT_SUFFIXES = JSON_SUFFIXES | TABLE_SUFFIXES | {".txt"}

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from drivegaze.common.errors import InputError
+from drivegaze.common.files import cached
 from drivegaze.digests import digest, stamp
-from drivegaze.errors import InputError
-from drivegaze.files import cached
 from drivegaze.media.arrays import check_size
 from drivegaze.media.entries import Entry
 from drivegaze.media.frames import Deferred, Frames

@@ -12,8 +12,8 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from drivegaze.errors import InputError
-from drivegaze.limits import MOST_CELLS, MOST_FILE_BYTES, MOST_WORKBOOK_MEMORY
+from drivegaze.common.errors import InputError
+from drivegaze.common.limits import MOST_CELLS, MOST_FILE_BYTES, MOST_WORKBOOK_MEMORY
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet

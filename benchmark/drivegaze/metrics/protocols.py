@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from drivegaze.errors import choose
+from drivegaze.common.errors import choose
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from drivegaze.errors import counted, listing
+from drivegaze.common.errors import counted, listing
 from drivegaze.metrics.catalog import find_metric
 from drivegaze.reports.scores import (
     MAP_HEADLINE,

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from drivegaze.errors import counted, listing
+from drivegaze.common.errors import counted, listing
 from drivegaze.metrics.catalog import IG_SHARE, find_metric
 from drivegaze.results.entries import Entry
 from drivegaze.results.overlap import overlaps

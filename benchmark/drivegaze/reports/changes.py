@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from drivegaze.errors import counted, listing
+from drivegaze.common.errors import counted, listing
 from drivegaze.metrics.catalog import find_metric
 from drivegaze.reports.markdown import code_block, escape, folded, render
 from drivegaze.reports.scores import MAP_HEADLINE, TEXT_HEADLINE, headline, title_of

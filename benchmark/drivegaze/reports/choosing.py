@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from drivegaze.errors import InputError, choose
+from drivegaze.common.errors import InputError, choose
 from drivegaze.metrics.catalog import IG_SHARE
 from drivegaze.reports.protocols import protocol_table
 from drivegaze.reports.scores import (

@@ -11,7 +11,7 @@ from typing import Any
 from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
-from drivegaze.errors import listing
+from drivegaze.common.errors import listing
 from drivegaze.metrics.catalog import IG_SHARE, find_metric
 from drivegaze.reports.boards import ORIGINS, SYNTHETIC_WARNING, Board, Contest, inputs_of, submission_facts
 from drivegaze.reports.caveats import own_caveats

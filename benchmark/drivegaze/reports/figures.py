@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
-from drivegaze.errors import choose
-from drivegaze.files import replacing
+from drivegaze.common.errors import choose
+from drivegaze.common.files import replacing
 from drivegaze.metrics.catalog import find_metric
 from drivegaze.reports.scores import MODEL, title_of
 from drivegaze.reports.table import Cell, Table

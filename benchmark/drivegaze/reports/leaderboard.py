@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from drivegaze.files import replacing, stage_text
+from drivegaze.common.files import replacing, stage_text
 from drivegaze.reports.boards import Board, Cards, Contest
 from drivegaze.reports.explorer import explorer_page
 from drivegaze.reports.pages import benchmark_page, figure_name, index_page, reported_page

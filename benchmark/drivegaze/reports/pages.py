@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from drivegaze.errors import listing
+from drivegaze.common.errors import listing
 from drivegaze.metrics.catalog import IG_SHARE, find_metric
 from drivegaze.reports.boards import ORIGINS, SYNTHETIC_WARNING, Board, Contest, submission_facts
 from drivegaze.reports.markdown import code_block, escape, folded, render

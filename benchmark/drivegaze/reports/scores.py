@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from drivegaze.errors import listing
+from drivegaze.common.errors import listing
 from drivegaze.metrics.catalog import IG_SHARE, find_metric
 from drivegaze.reports.caveats import caveats
 from drivegaze.reports.table import THIN_MARK, Cell, Column, Row, Section, Table

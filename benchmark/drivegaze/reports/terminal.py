@@ -8,7 +8,7 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from drivegaze.errors import printable
+from drivegaze.common.errors import printable
 from drivegaze.reports.table import Cell, Column, Row, Table
 
 _GAP = 2

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
-from drivegaze.errors import InputError, choose
+from drivegaze.common.errors import InputError, choose
 from drivegaze.metrics.catalog import find_metric
 from drivegaze.results.entries import (
     PRIMARY,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from drivegaze.errors import InputError, choose, listing
+from drivegaze.common.errors import InputError, choose, listing
 from drivegaze.metrics.catalog import IG_SHARE, find_metric
 from drivegaze.results.record import Record, Signature
 from drivegaze.results.result import Result

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from drivegaze.files import DAMAGED
+from drivegaze.common.files import DAMAGED
 
 FORMAT = 1
 

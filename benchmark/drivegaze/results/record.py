@@ -7,10 +7,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, NonNegativeInt, ValidationError, model_validator
 
-from drivegaze.cards import ModelCard, Name, Strict, explain
+from drivegaze.common.errors import InputError
 from drivegaze.digests import digest
-from drivegaze.errors import InputError
 from drivegaze.metrics.catalog import find_metric
+from drivegaze.models.cards import ModelCard, Name, Strict, explain
 from drivegaze.results.cells import Cells
 
 FORMAT = 2

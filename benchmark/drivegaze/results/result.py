@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from drivegaze.cards import CEILING
-from drivegaze.errors import InputError, choose
+from drivegaze.common.errors import InputError, choose
 from drivegaze.metrics.catalog import find_metric
+from drivegaze.models.cards import CEILING
 from drivegaze.results.record import Record, Signature, read_record
 from drivegaze.results.statistics import AVERAGES, Selection
 from drivegaze.results.sums import Sums

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from drivegaze.common.errors import InputError, choose, listing
+from drivegaze.common.files import locked, replacing, stage_text, write_text
 from drivegaze.digests import digest
-from drivegaze.errors import InputError, choose, listing
-from drivegaze.files import locked, replacing, stage_text, write_text
 from drivegaze.results.record import Record, Signature
 from drivegaze.results.result import Result
 

@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, StrictInt, ValidationError
 
-from drivegaze.cards import Input, Name, Strict, Values, explain
-from drivegaze.errors import InputError
-from drivegaze.limits import MOST_CARD_BYTES
+from drivegaze.common.errors import InputError
+from drivegaze.common.limits import MOST_CARD_BYTES
+from drivegaze.models.cards import Input, Name, Strict, Values, explain
 from drivegaze.results.store import slug
 
 FORMAT = 1

@@ -6,7 +6,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from drivegaze.errors import InputError
+from drivegaze.common.errors import InputError
 from drivegaze.results.comparison import Comparison, Difference, Gate
 from drivegaze.results.entries import PRIMARY, Entry, find_versions, only_benchmark
 

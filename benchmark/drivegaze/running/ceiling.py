@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from drivegaze.common.errors import InputError
 from drivegaze.datasets import HUMAN
 from drivegaze.datasets.ceiling import human_ceiling
-from drivegaze.errors import InputError
 from drivegaze.metrics.maps.ceiling import CEILING_KEYS
 from drivegaze.results.result import Result
 from drivegaze.running.benchmark import Benchmark

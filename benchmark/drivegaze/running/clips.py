@@ -7,11 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
-from drivegaze.cards import Input, Layer, ModelCard
+from drivegaze.common.errors import InputError
 from drivegaze.datasets.base import Dataset
-from drivegaze.errors import InputError
 from drivegaze.media.frames import Deferred, Frames, fetch_or_fail_later
-from drivegaze.predictor import Route, Task, Telemetry
+from drivegaze.models.cards import Input, Layer, ModelCard
+from drivegaze.models.predictor import Route, Task, Telemetry
 from drivegaze.running.dependencies import unwatched
 from drivegaze.strata.timeline import Timeline
 

@@ -16,8 +16,8 @@ from types import ModuleType
 from typing import Any
 from weakref import WeakKeyDictionary
 
+from drivegaze.common.files import cache_folder
 from drivegaze.digests import Stamp, stamp
-from drivegaze.files import cache_folder
 from drivegaze.running.surroundings import HARNESS
 
 # The harness is hashed as a whole, and the others differ between the nodes of a cluster.

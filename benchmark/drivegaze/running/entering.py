@@ -7,14 +7,15 @@ from typing import Any, NamedTuple, TypeVar, get_args
 
 from pydantic import ValidationError
 
-from drivegaze.cards import ModelCard, Regime, explain
+from drivegaze.common.errors import InputError, choose, listing
 from drivegaze.datasets import HUMAN
 from drivegaze.datasets.base import Dataset
 from drivegaze.datasets.fingerprint import labels_digest, maps_digest, texts_digest
 from drivegaze.digests import digest, stamp
-from drivegaze.errors import InputError, choose, listing
 from drivegaze.media.arrays import VALUES
-from drivegaze.registry import as_predictor, describe, listed_card, load_model, registered
+from drivegaze.models.cards import ModelCard, Regime, explain
+from drivegaze.models.loading import as_predictor, listed_card, load_model
+from drivegaze.models.registry import describe, registered
 from drivegaze.running.dependencies import Dependencies
 from drivegaze.running.entrant import Entrant, trait
 from drivegaze.running.files import PredictionFiles

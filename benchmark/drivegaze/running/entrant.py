@@ -8,18 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from drivegaze.cards import ModelCard
-from drivegaze.errors import InputError
+from drivegaze.common.errors import InputError
+from drivegaze.common.terms import Text
 from drivegaze.media.arrays import as_map
-from drivegaze.predictor import Clip, FunctionPredictor, Prediction, Predictor
-from drivegaze.registry import describe
+from drivegaze.models.cards import ModelCard
+from drivegaze.models.predictor import Clip, FunctionPredictor, Prediction, Predictor
+from drivegaze.models.registry import describe
 from drivegaze.running.clips import DeclaredInputs, VideoInputs
 from drivegaze.running.dependencies import Dependencies
 from drivegaze.running.faults import Fault
 from drivegaze.running.files import PredictionFiles, Stored
 from drivegaze.running.keeping import Keeper
 from drivegaze.running.seeding import Streams
-from drivegaze.terms import Text
 
 MOST_FAULTS = 2_000  # of a model that is being run; files are cheap enough to check to the end
 _MOST_STACKED_PIXELS = 1 << 22

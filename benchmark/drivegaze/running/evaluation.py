@@ -9,15 +9,15 @@ from uuid import uuid4
 
 import numpy as np
 
-from drivegaze.cards import checked_name
-from drivegaze.cores import thread_count
+from drivegaze.common.cores import thread_count
+from drivegaze.common.errors import InputError
+from drivegaze.common.progress import track
 from drivegaze.datasets import HUMAN
 from drivegaze.datasets.base import Dataset
+from drivegaze.datasets.opening import open_dataset
 from drivegaze.digests import digest, stamp
-from drivegaze.errors import InputError
 from drivegaze.metrics.protocols import find_protocol
-from drivegaze.progress import track
-from drivegaze.registry import open_dataset
+from drivegaze.models.cards import checked_name
 from drivegaze.results.result import Names, Result, split_names
 from drivegaze.results.store import Store, slug
 from drivegaze.running.benchmark import Benchmark, benchmarks

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from drivegaze.errors import counted, frame_ranges
+from drivegaze.common.errors import counted, frame_ranges
 
 MOST_PLACES = 20
 

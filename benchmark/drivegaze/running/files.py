@@ -8,19 +8,19 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from drivegaze.cards import ModelCard, Output
+from drivegaze.common.errors import InputError, counted, frame_ranges, listing
+from drivegaze.common.progress import log
+from drivegaze.common.terms import Text
 from drivegaze.datasets.base import Dataset
 from drivegaze.datasets.references import gather_texts, join_texts, text_files
 from drivegaze.digests import digest, stamp
-from drivegaze.errors import InputError, counted, frame_ranges, listing
 from drivegaze.media.entries import Entry, list_entries
 from drivegaze.media.frames import Deferred, Frames, Renumbered, fetch_or_fail_later
 from drivegaze.media.ids import Finder, Frame, still_name
 from drivegaze.media.layout import MAP_FILE_SUFFIXES, UNNAMED, find_frames, unwrapped
 from drivegaze.media.texts import read_texts
-from drivegaze.predictor import Clip
-from drivegaze.progress import log
-from drivegaze.terms import Text
+from drivegaze.models.cards import ModelCard, Output
+from drivegaze.models.predictor import Clip
 
 _NAMED_AS_TEXTS = re.compile(r"text|pred|caption|answer|explanation|[0-9]$", re.IGNORECASE)
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
+from drivegaze.common.errors import InputError
+from drivegaze.common.files import replacing, write_text
+from drivegaze.common.terms import Text
 from drivegaze.datasets.base import Dataset
-from drivegaze.errors import InputError
-from drivegaze.files import replacing, write_text
-from drivegaze.terms import Text
 
 
 class Keeper:

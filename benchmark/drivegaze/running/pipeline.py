@@ -8,12 +8,12 @@ from itertools import compress, pairwise
 
 import numpy as np
 
+from drivegaze.common.errors import InputError
+from drivegaze.common.progress import Advance
 from drivegaze.datasets.base import Dataset
-from drivegaze.errors import InputError
 from drivegaze.metrics.maps.scorer import MapScorer
 from drivegaze.metrics.maps.truth import TruthBatch
-from drivegaze.predictor import Prediction
-from drivegaze.progress import Advance
+from drivegaze.models.predictor import Prediction
 from drivegaze.running.batches import Batch, Batcher
 from drivegaze.running.entrant import Entrant, Stretch
 from drivegaze.running.faults import Fault

@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from drivegaze.cards import Output
+from drivegaze.common.terms import Text
 from drivegaze.digests import Stamp
+from drivegaze.models.cards import Output
 from drivegaze.running.entrant import Entrant
-from drivegaze.terms import Text
 
 
 @dataclass

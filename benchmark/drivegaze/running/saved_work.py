@@ -15,11 +15,11 @@ from pathlib import Path
 
 import numpy as np
 
+from drivegaze.common.errors import counted
+from drivegaze.common.files import cache_folder, locked, writing
+from drivegaze.common.progress import log
 from drivegaze.datasets.base import Dataset
 from drivegaze.digests import digest
-from drivegaze.errors import counted
-from drivegaze.files import cache_folder, locked, writing
-from drivegaze.progress import log
 from drivegaze.results.record import Signature
 from drivegaze.running.dependencies import first_changed
 from drivegaze.running.entering import shown_digest

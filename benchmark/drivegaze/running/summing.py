@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from drivegaze.common.errors import InputError
 from drivegaze.datasets.base import Dataset
-from drivegaze.errors import InputError
 from drivegaze.results.record import FRAMES, Provenance, Record, count_column
 from drivegaze.results.result import Result
 from drivegaze.running.benchmark import Benchmark

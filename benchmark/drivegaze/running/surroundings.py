@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from drivegaze.cards import Input
 from drivegaze.datasets.base import Dataset
 from drivegaze.digests import digest, stamp
+from drivegaze.models.cards import Input
 from drivegaze.strata.timeline import Timeline
 
 HARNESS = Path(__file__).parents[1]

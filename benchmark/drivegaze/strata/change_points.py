@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from drivegaze.compiled import kernel
+from drivegaze.common.compiled import kernel
 
 
 def segment_ends(signal: np.ndarray, penalty: float, shortest: int, jump: int, longest: int) -> np.ndarray:

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from drivegaze.errors import InputError
-from drivegaze.limits import MOST_HOURS, MOST_TRACK_FRAMES
+from drivegaze.common.errors import InputError
+from drivegaze.common.limits import MOST_HOURS, MOST_TRACK_FRAMES
+from drivegaze.datasets.opening import SPLITS
 from drivegaze.media.entries import faults_of, list_entries
 from drivegaze.media.layout import natural_order
 from drivegaze.media.tables import TABLE_SUFFIXES
-from drivegaze.registry import SPLITS
 from drivegaze.strata.actions import action_strata
 from drivegaze.strata.axes import ACTION
 from drivegaze.strata.speeds import PENALTY, labelled_spans, longitudinal_at

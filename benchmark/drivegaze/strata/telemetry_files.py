@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from drivegaze.errors import InputError, choose, listing
+from drivegaze.common.errors import InputError, choose, listing
 from drivegaze.media import cells, tables
 from drivegaze.media.documents import json_documents
 from drivegaze.media.entries import Entry, encodable, faults_of, file_entry

@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from drivegaze.errors import InputError
-from drivegaze.predictor import Task, Telemetry
+from drivegaze.common.errors import InputError
+from drivegaze.models.predictor import Task, Telemetry
 from drivegaze.strata.actions import action_strata
 from drivegaze.strata.contexts import Intersection, context_bits, context_labels
 

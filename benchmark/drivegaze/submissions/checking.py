@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from drivegaze.errors import InputError
+from drivegaze.common.errors import InputError
 from drivegaze.reports.boards import Cards
 from drivegaze.reports.leaderboard import Leaderboard
 from drivegaze.results.result import Result

@@ -5,11 +5,11 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+from drivegaze.common.errors import InputError, listing
+from drivegaze.common.files import stage_text
+from drivegaze.common.limits import MOST_CARD_BYTES
 from drivegaze.datasets.base import Dataset
-from drivegaze.errors import InputError, listing
-from drivegaze.files import stage_text
-from drivegaze.limits import MOST_CARD_BYTES
-from drivegaze.registry import open_dataset
+from drivegaze.datasets.opening import open_dataset
 from drivegaze.reports.leaderboard import Leaderboard
 from drivegaze.results.result import Result
 from drivegaze.results.store import Store

@@ -8,7 +8,7 @@ from metrics.maps import oracle
 from metrics.maps.scenes import blobs, eight_bit, fixations_from
 
 from drivegaze import score_map
-from drivegaze.compiled import log
+from drivegaze.common.compiled import log
 from drivegaze.media.arrays import as_map
 from drivegaze.metrics.catalog import MAP_KEYS
 from drivegaze.metrics.maps.scorer import MapScorer

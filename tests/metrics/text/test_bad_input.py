@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from drivegaze import InputError, score_texts
-from drivegaze.limits import MAX_CHARACTERS
+from drivegaze.common.limits import MAX_CHARACTERS
 from drivegaze.metrics.text import score_parts
 from drivegaze.metrics.text.meteor import counts
 from drivegaze.metrics.text.pooling import METRICS

@@ -10,8 +10,8 @@ from typing import Any, Literal
 from pydantic import BaseModel, ValidationError
 from safetensors.torch import save_file
 
-from drivegaze.errors import InputError, choose, counted, listing
-from drivegaze.files import replacing
+from drivegaze.common.errors import InputError, choose, counted, listing
+from drivegaze.common.files import replacing
 from drivegaze_baselines.gaze.catalog import NETWORKS, build_network
 from drivegaze_baselines.gaze.checkpoints.layouts import LAYOUTS, OWN, Layout, layout_of, recognise
 from drivegaze_baselines.gaze.networks.base import GazeNetwork

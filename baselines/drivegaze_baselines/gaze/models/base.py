@@ -14,7 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from drivegaze import Clip, Dataset, ModelCard
-from drivegaze.errors import InputError
+from drivegaze.common.errors import InputError
 from drivegaze_baselines.devices import Placement
 from drivegaze_baselines.gaze import processing
 from drivegaze_baselines.gaze.checkpoints import save_network

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from torch import Tensor, nn
 
 from drivegaze import Clip, ModelCard
-from drivegaze.errors import InputError
+from drivegaze.common.errors import InputError
 from drivegaze.results.overlap import footage
 from drivegaze_baselines.gaze import losses, processing
 from drivegaze_baselines.gaze.models import scout_inputs

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from drivegaze import Clip, Dataset
-from drivegaze.errors import InputError
+from drivegaze.common.errors import InputError
 from drivegaze.media.images import decode_picture
 from drivegaze_baselines.gaze import losses, processing
 from drivegaze_baselines.gaze.models.base import GazeModel

@@ -5,9 +5,9 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from drivegaze.cards import Regime
-from drivegaze.errors import InputError, listing
-from drivegaze.progress import log
+from drivegaze.common.errors import InputError, listing
+from drivegaze.common.progress import log
+from drivegaze.models.cards import Regime
 from drivegaze.results.overlap import footage
 from drivegaze_baselines.gaze.catalog import build_network
 from drivegaze_baselines.gaze.checkpoints import load_with_notes, seeded_network

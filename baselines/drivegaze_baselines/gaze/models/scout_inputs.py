@@ -10,7 +10,7 @@ from PIL import Image
 from torch import Tensor
 
 from drivegaze import Clip
-from drivegaze.predictor import Route
+from drivegaze.models.predictor import Route
 from drivegaze_baselines.gaze.networks.scout import FRAMES
 
 ATTRIBUTES = 6

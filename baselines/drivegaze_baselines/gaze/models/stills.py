@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 
 from drivegaze import Clip, Dataset, ModelCard
+from drivegaze.common.errors import InputError, counted, listing
 from drivegaze.datasets.means import above_zero, mean_maps
-from drivegaze.errors import InputError, counted, listing
 from drivegaze.media.images import decode_map
 from drivegaze_baselines.gaze import losses, processing
 from drivegaze_baselines.gaze.models.base import GazeModel

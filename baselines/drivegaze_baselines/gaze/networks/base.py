@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from torch import Tensor, nn
 
-from drivegaze.errors import InputError
+from drivegaze.common.errors import InputError
 
 Size = tuple[int, int]  # height, width
 

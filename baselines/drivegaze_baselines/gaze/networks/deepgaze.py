@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import torch
 from torch import Tensor, nn
 
-from drivegaze.errors import InputError, choose, listing
+from drivegaze.common.errors import InputError, choose, listing
 from drivegaze_baselines.gaze.networks import backbones
 from drivegaze_baselines.gaze.networks.base import GazeNetwork, size_of
 from drivegaze_baselines.gaze.networks.finalizers import Mixture, log_mean, subsampled

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torchvision.models.video.swin_transformer import SwinTransformer3d
 
-from drivegaze.errors import InputError
+from drivegaze.common.errors import InputError
 from drivegaze_baselines.gaze.networks.base import ClipNetwork, require_frames, require_multiple, size_of
 from drivegaze_baselines.gaze.networks.decoder import Decoder
 

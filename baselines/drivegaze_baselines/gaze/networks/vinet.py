@@ -3,7 +3,7 @@
 from torch import Tensor
 from torchvision.models.video import s3d
 
-from drivegaze.errors import InputError
+from drivegaze.common.errors import InputError
 from drivegaze_baselines.gaze.networks.base import ClipNetwork, require_frames, require_multiple
 from drivegaze_baselines.gaze.networks.decoder import Decoder
 from drivegaze_baselines.gaze.networks.layers import tapped

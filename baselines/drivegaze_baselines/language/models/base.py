@@ -13,7 +13,7 @@ from pydantic import PositiveInt
 from torch import Tensor, nn
 
 from drivegaze import ModelCard
-from drivegaze.cards import Strict
+from drivegaze.models.cards import Strict
 from drivegaze_baselines.devices import Placement
 from drivegaze_baselines.gaze import processing
 from drivegaze_baselines.language.backbone import Backbone, Prompt

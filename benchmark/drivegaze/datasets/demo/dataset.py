@@ -6,14 +6,14 @@ from random import Random
 import numpy as np
 import pandas as pd
 
-from drivegaze.cards import Layer
+from drivegaze.common.errors import InputError
 from drivegaze.datasets.base import Dataset
 from drivegaze.datasets.demo.episodes import AT_INTERSECTIONS, LENGTH, ON_THE_ROAD, Cast
 from drivegaze.datasets.demo.world import Moment, Thing
 from drivegaze.datasets.fixations import Blur, FixationTruth
 from drivegaze.digests import digest
-from drivegaze.errors import InputError
 from drivegaze.media.frames import Deferred, Frames
+from drivegaze.models.cards import Layer
 from drivegaze.strata.actions import LATERAL, longitudinal_labels
 from drivegaze.strata.axes import ACTION, CONTEXT
 from drivegaze.strata.contexts import Intersection

@@ -6,11 +6,11 @@ from typing import TypeVar
 
 import numpy as np
 
+from drivegaze.common.errors import InputError, frame_ranges, listing
 from drivegaze.datasets.folder.gaze import Gaze, GazeList, GazeMaps, Shape, read_lists
 from drivegaze.datasets.folder.parts import Parts
 from drivegaze.datasets.folder.settings import LAST_FRAME, LIST_OPTIONS, Settings
 from drivegaze.datasets.references import frames_of_ids, gather_texts, join_texts, text_files
-from drivegaze.errors import InputError, frame_ranges, listing
 from drivegaze.media.entries import Entry, faults_of
 from drivegaze.media.frames import FileFrames, Frames, Renumbered
 from drivegaze.media.ids import Finder, Frame

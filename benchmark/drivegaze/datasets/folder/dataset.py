@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from drivegaze.common.errors import InputError, counted
+from drivegaze.common.progress import log
 from drivegaze.datasets.base import Dataset
 from drivegaze.datasets.folder.contents import Contents
 from drivegaze.datasets.folder.gaze import GazeTruth
@@ -16,12 +18,10 @@ from drivegaze.datasets.folder.parts import Parts, Tree
 from drivegaze.datasets.folder.settings import PARTS, Settings
 from drivegaze.datasets.truth import MapTruth, Piece, TruthSource
 from drivegaze.digests import digest, digest_files
-from drivegaze.errors import InputError, counted
 from drivegaze.media.entries import faults_of
 from drivegaze.media.frames import Frames, Renumbered
 from drivegaze.media.ids import Finder, Frame, still_name
 from drivegaze.media.layout import UNNAMED
-from drivegaze.progress import log
 
 
 class Folder(Dataset):

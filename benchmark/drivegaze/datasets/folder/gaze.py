@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from drivegaze.common.errors import InputError
 from drivegaze.datasets.fixations import Blur, FixationTruth
 from drivegaze.datasets.folder.rows import KEYS, ids_of, read_rows, videos_of
 from drivegaze.datasets.folder.settings import Settings
 from drivegaze.datasets.truth import MapTruth, Piece, Truth, TruthSource
 from drivegaze.digests import digest, digest_files
-from drivegaze.errors import InputError
 from drivegaze.media import cells
 from drivegaze.media.entries import Entry, faults_of
 from drivegaze.media.frames import Deferred, Frames, fetch_or_fail_later

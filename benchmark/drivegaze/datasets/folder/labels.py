@@ -9,16 +9,16 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from drivegaze.common.errors import InputError, choose, listing
+from drivegaze.common.limits import FEW_LABELLED_FRAMES, MOST_AXES, MOST_ROWS_PER_FRAME, MOST_STRATA
 from drivegaze.datasets.folder.parts import Tree
 from drivegaze.datasets.folder.rows import KEYS, ids_of, read_rows, videos_of
 from drivegaze.datasets.folder.settings import Reading, Settings
-from drivegaze.errors import InputError, choose, listing
-from drivegaze.limits import FEW_LABELLED_FRAMES, MOST_AXES, MOST_ROWS_PER_FRAME, MOST_STRATA
+from drivegaze.datasets.opening import SPLITS
 from drivegaze.media import cells
 from drivegaze.media.entries import Entry, faults_of
 from drivegaze.media.ids import Finder
 from drivegaze.media.layout import UNNAMED, natural_order
-from drivegaze.registry import SPLITS
 from drivegaze.strata.axes import ACTION, CONTEXT, JOINER, Axis
 
 _KEYS = KEYS | {

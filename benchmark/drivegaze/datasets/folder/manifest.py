@@ -5,11 +5,11 @@ from typing import Literal, Self
 
 from pydantic import ValidationError
 
-from drivegaze.cards import Name, Strict, explain
+from drivegaze.common.errors import InputError
+from drivegaze.common.progress import log
 from drivegaze.digests import digest_file
-from drivegaze.errors import InputError
 from drivegaze.media.entries import Entry
-from drivegaze.progress import log
+from drivegaze.models.cards import Name, Strict, explain
 
 MANIFEST, CURATION_TABLE = "drivegaze.json", "pairs.csv"
 

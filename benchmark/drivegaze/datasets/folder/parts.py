@@ -5,17 +5,17 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
+from drivegaze.common.errors import InputError, listing
 from drivegaze.datasets.folder.manifest import MANIFEST, Manifest
 from drivegaze.datasets.folder.settings import PARTS, Settings
+from drivegaze.datasets.opening import SPLITS
 from drivegaze.datasets.references import text_files
-from drivegaze.errors import InputError, listing
 from drivegaze.media.entries import Entry, list_entries
 from drivegaze.media.images import IMAGE_SUFFIXES
 from drivegaze.media.layout import MAP_FILE_SUFFIXES, unwrapped
 from drivegaze.media.tables import LIST_SUFFIXES
 from drivegaze.media.texts import JSON_SUFFIXES, TEXT_SUFFIXES
 from drivegaze.media.videos import VIDEO_SUFFIXES
-from drivegaze.registry import SPLITS
 
 _CONVENTIONAL = {name: name for name in (*PARTS, "labels")} | {"videos": "frames", "images": "frames"}
 _AS_ONE_FILE = {

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from drivegaze.common.errors import InputError, choose, listing
 from drivegaze.datasets.folder.settings import Reading
-from drivegaze.errors import InputError, choose, listing
 from drivegaze.media import cells, tables
 from drivegaze.media.entries import Entry
 from drivegaze.media.ids import Finder, without_extension

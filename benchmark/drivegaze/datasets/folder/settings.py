@@ -7,11 +7,11 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationError
 
-from drivegaze.cards import Strict, explain
-from drivegaze.errors import InputError, choose
+from drivegaze.common.errors import InputError, choose
 from drivegaze.media.arrays import check_size
 from drivegaze.media.layout import canonical
 from drivegaze.media.tables import column_name
+from drivegaze.models.cards import Strict, explain
 
 PARTS = ("frames", "maps", "fixations", "texts")
 LIST_OPTIONS = ("size", "first_pixel", "fractions")

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from drivegaze.cards import Input
 from drivegaze.datasets.readers.download import Download
 from drivegaze.datasets.scout.drives import Drives
 from drivegaze.datasets.scout.routes import read_route, route_file
+from drivegaze.models.cards import Input
 from drivegaze.strata.axes import ACTION, CONTEXT
 from drivegaze.strata.timeline import Timeline, frame_table
 

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
+from drivegaze.common.errors import InputError, choose
 from drivegaze.datasets.readers.annotated import Annotated
 from drivegaze.datasets.readers.finding import Missing, check_clip_length, frames_in, video_at
 from drivegaze.datasets.scout.drives import BddaDrives
 from drivegaze.datasets.scout.parsers import BDDA_SPLITS
-from drivegaze.errors import InputError, choose
 from drivegaze.media.frames import Cropped, Frames, PathFrames, Renumbered, shifted
 from drivegaze.media.images import decode_map, decode_picture
 

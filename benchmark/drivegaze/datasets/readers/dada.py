@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from drivegaze.common.errors import InputError
 from drivegaze.datasets.readers.dada_lists import (
     RELEASES,
     SHEET,
@@ -19,7 +20,6 @@ from drivegaze.datasets.readers.dada_lists import (
 from drivegaze.datasets.readers.download import Download
 from drivegaze.datasets.readers.finding import check_clip_length, frames_in, numbered_files, video_at
 from drivegaze.datasets.truth import MapTruth
-from drivegaze.errors import InputError
 from drivegaze.media.arrays import as_map, check_size
 from drivegaze.media.frames import Frames, PathFrames, shifted
 from drivegaze.media.images import decoding

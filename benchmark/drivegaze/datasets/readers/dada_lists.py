@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from drivegaze.common.errors import InputError, choose
 from drivegaze.datasets.base import Dataset
-from drivegaze.errors import InputError, choose
 from drivegaze.media.entries import file_entry
 from drivegaze.media.tables import read_table
 

@@ -12,16 +12,16 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from drivegaze.cards import Input
-from drivegaze.cores import usable_cores
+from drivegaze.common.cores import usable_cores
+from drivegaze.common.errors import InputError, counted, listing
+from drivegaze.common.progress import log, track
 from drivegaze.datasets.base import Dataset
 from drivegaze.datasets.readers.finding import Missing, find_root, holds
 from drivegaze.datasets.truth import MapTruth, TruthSource
 from drivegaze.digests import digest_files
-from drivegaze.errors import InputError, counted, listing
 from drivegaze.media.frames import Frames
 from drivegaze.media.layout import Matcher
-from drivegaze.progress import log, track
+from drivegaze.models.cards import Input
 
 NO_FRAMES = np.empty(0, np.int64)
 _MOST_FLAWS_SHOWN = 12

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from drivegaze.cards import Input, Layer
 from drivegaze.datasets.base import ONE_DRIVER
 from drivegaze.datasets.readers.annotated import WithTruthVariants
 from drivegaze.datasets.readers.dreyeve_labels import DESIGN, add_dreyeve_axes, warn_of_absent_labels
@@ -18,6 +17,7 @@ from drivegaze.datasets.scout.gaze import parse_dreyeve_fixations
 from drivegaze.datasets.scout.sheets import parse_once
 from drivegaze.datasets.truth import MapTruth
 from drivegaze.media.frames import Frames, shifted
+from drivegaze.models.cards import Input, Layer
 
 SCENE = (1920, 1080)
 _RUN = "[0-7][0-9]"

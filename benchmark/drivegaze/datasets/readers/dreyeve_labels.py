@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from drivegaze.common.errors import InputError
+from drivegaze.common.progress import log
 from drivegaze.datasets.base import Dataset
-from drivegaze.errors import InputError
-from drivegaze.progress import log
 
 DESIGN, SUBSEQUENCES = "dr(eye)ve_design.txt", "subsequences.txt"
 KINDS = {"k": "attentive", "u": "uninteresting", "i": "inattentive", "e": "error"}

@@ -7,12 +7,12 @@ from zipfile import ZipFile
 
 import numpy as np
 
-from drivegaze.cards import Layer
+from drivegaze.common.errors import InputError
 from drivegaze.datasets.readers.finding import frames_in, numbered_files
-from drivegaze.errors import InputError
 from drivegaze.media.arrays import MOST_PIXELS
 from drivegaze.media.frames import Frames, PathFrames, shifted
 from drivegaze.media.images import array_header, decoding
+from drivegaze.models.cards import Layer
 
 FOLDERS: dict[Layer, str] = {"flow": "optical_flow", "segmentation": "semseg"}
 CLASSES = 19

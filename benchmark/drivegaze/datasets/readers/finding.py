@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from drivegaze.errors import InputError, choose
-from drivegaze.limits import MOST_CLIP_FRAMES
+from drivegaze.common.errors import InputError, choose
+from drivegaze.common.limits import MOST_CLIP_FRAMES
 from drivegaze.media.entries import file_entry
 from drivegaze.media.frames import Frames, PathFrames
 from drivegaze.media.images import IMAGE_SUFFIXES, decode_map, decode_picture

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
+from drivegaze.common.errors import choose
 from drivegaze.datasets.base import ONE_DRIVER
 from drivegaze.datasets.readers.annotated import WithTruthVariants
 from drivegaze.datasets.readers.finding import Missing, frames_in, numbered_files
 from drivegaze.datasets.readers.lbw_truth import SCENE, DepthMaps, read_gaze
 from drivegaze.datasets.scout.drives import LbwDrives
 from drivegaze.datasets.truth import MapTruth
-from drivegaze.errors import choose
 from drivegaze.media.frames import Cropped, Frames, PathFrames
 
 _VARIANTS = {

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drivegaze.errors import InputError
+from drivegaze.common.errors import InputError
 from drivegaze.media.frames import Deferred, PathFrames
 
 SCENE = (942, 489)

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from drivegaze.common.errors import InputError, choose
 from drivegaze.datasets.fixations import FixationTruth
 from drivegaze.datasets.gaze_only import DreyeveGaze
 from drivegaze.datasets.readers.annotated import Annotated
@@ -15,7 +16,6 @@ from drivegaze.datasets.readers.finding import Missing, find_root, holds
 from drivegaze.datasets.readers.maad_file import CONVERTED, PICKLE, read_samples
 from drivegaze.datasets.scout.drives import DreyeveDrives
 from drivegaze.digests import digest
-from drivegaze.errors import InputError, choose
 from drivegaze.media.frames import Frames
 from drivegaze.strata.timeline import Timeline
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from drivegaze.errors import InputError
-from drivegaze.files import replacing
+from drivegaze.common.errors import InputError
+from drivegaze.common.files import replacing
 
 CONVERTED = "maad_gaze.v1.parquet"
 PICKLE = "all_videos_subjects_tasks_gaze_data*.pkl"

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
+from drivegaze.common.errors import InputError, choose
 from drivegaze.datasets.fixations import Blur, FixationTruth
 from drivegaze.datasets.readers.download import Download
 from drivegaze.datasets.readers.finding import Missing
 from drivegaze.datasets.repositories import Repository
-from drivegaze.errors import InputError, choose
 from drivegaze.media.entries import file_entry
 from drivegaze.media.frames import Frames, PathFrames
 from drivegaze.media.images import decode_map, decode_picture

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from drivegaze.common.errors import InputError
 from drivegaze.datasets.fixations import Blur, FixationTruth
 from drivegaze.datasets.readers.download import Download
 from drivegaze.datasets.readers.finding import Missing, frames_in
-from drivegaze.errors import InputError
 from drivegaze.media.entries import file_entry
 from drivegaze.media.frames import Frames
 from drivegaze.media.images import decoding

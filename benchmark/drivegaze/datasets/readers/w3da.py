@@ -6,16 +6,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from drivegaze.common.errors import InputError, counted, listing
+from drivegaze.common.progress import log
 from drivegaze.datasets.base import Dataset
 from drivegaze.datasets.readers.download import Download
 from drivegaze.datasets.readers.finding import Missing
 from drivegaze.datasets.readers.w3da_samples import Locator, Sample, read_samples
 from drivegaze.datasets.scout.parsers import BDDA_SPLITS
-from drivegaze.errors import InputError, counted, listing
 from drivegaze.media.frames import Frames, PathFrames
 from drivegaze.media.images import decode_map, decode_picture
 from drivegaze.media.layout import natural_order
-from drivegaze.progress import log
 
 SCENARIOS = {"DReyeVE": "normal", "LBW": "normal", "BDDA": "safety-critical", "DADA": "accident"}
 

@@ -8,10 +8,10 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from drivegaze.common.errors import InputError
+from drivegaze.common.files import cached
 from drivegaze.datasets.readers.finding import numbered_files
 from drivegaze.digests import digest
-from drivegaze.errors import InputError
-from drivegaze.files import cached
 from drivegaze.media.entries import encodable
 
 _KEYS = ("raw_frames", "gazemap_frames", "questions", "answers")

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from drivegaze.common.errors import InputError, listing
 from drivegaze.datasets.repositories import Repository
-from drivegaze.errors import InputError, listing
 
 SCOUT = Repository(
     "scout",

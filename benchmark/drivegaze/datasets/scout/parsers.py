@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from drivegaze.common.errors import InputError
 from drivegaze.datasets.scout.sheets import labels, numbers, read_sheet
-from drivegaze.errors import InputError
 from drivegaze.strata.actions import LATERAL, LONGITUDINAL, longitudinal_labels
 from drivegaze.strata.contexts import KINDS, PRIORITIES
 

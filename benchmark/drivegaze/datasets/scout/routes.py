@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
+from drivegaze.common.errors import InputError
 from drivegaze.datasets.scout.drives import Drives
-from drivegaze.errors import InputError
 from drivegaze.media.arrays import check_size
 from drivegaze.media.images import decoding
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drivegaze.compiled import inner_subkernel, subkernel
+from drivegaze.common.compiled import subkernel
 
 BELOW, TIED = range(2)  # the columns of a table of *standings*: the pixels below a key, and those equal to it
 SAMPLES = 4096
@@ -80,7 +80,7 @@ def make_grid(span: Span, shares: np.ndarray, bins_per_share: float) -> Grid:
     return Grid(span, cuts, bins)
 
 
-@inner_subkernel
+@subkernel
 def find_bins(keys: np.ndarray, grid: Grid, bins: np.ndarray) -> None:
     """A key below the floor is in the first bin. The first and last loops vectorise, in 32 bits."""
     key, word, cuts = keys.dtype.type, np.uint32, grid.cuts
@@ -104,7 +104,7 @@ def find_bins(keys: np.ndarray, grid: Grid, bins: np.ndarray) -> None:
         bins[i] = word(cut >> word(_SHIFT_BITS)) + word(word(height(i) & within) >> word(cut & word(31)))
 
 
-@inner_subkernel
+@subkernel
 def add_by_bin(totals: np.ndarray, bins: np.ndarray, amounts: np.ndarray | None) -> None:
     """Add each amount, or else 1, to its bin."""
 
@@ -144,7 +144,7 @@ def stretches_to_rank(keys: np.ndarray, floor: int) -> np.ndarray:
     return stretches[:found]
 
 
-@inner_subkernel
+@subkernel
 def sort_together(keys: np.ndarray, companions: np.ndarray) -> None:
     """Shell sort, in place, of `keys` and their `companions`. Numba's argsort takes seconds to compile."""
     disorder = 0
@@ -158,7 +158,7 @@ def sort_together(keys: np.ndarray, companions: np.ndarray) -> None:
         gap = gap * 4 // 9 if gap > 3 else int(gap > 1)
 
 
-@inner_subkernel
+@subkernel
 def insert_in_order(keys: np.ndarray, companions: np.ndarray, gap: int) -> None:
     """Insertion sort of the keys that are `gap` apart."""
     step = np.uint64(gap)

@@ -7,7 +7,7 @@ to less than TOLERANCE. Bins that hold a probe are always refined.
 
 import numpy as np
 
-from drivegaze.compiled import subkernel, take, vector_subkernel
+from drivegaze.common.compiled import subkernel, take, vector_subkernel
 from drivegaze.metrics.maps.bins import (
     BELOW,
     SAMPLES,

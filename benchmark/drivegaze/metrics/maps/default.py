@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from drivegaze.compiled import read_only
+from drivegaze.common.compiled import read_only
 from drivegaze.metrics.catalog import MAP_METRICS, Keys
 from drivegaze.metrics.maps.eight_bit import score_eight_bit
 from drivegaze.metrics.maps.fixed import FixedMap, score_fixed, tabulate
 from drivegaze.metrics.maps.floats import score_changing
-from drivegaze.metrics.maps.inputs import Shape, bits_of, integer_ends, read_values
+from drivegaze.metrics.maps.inputs import Shape, integer_ends, read_values
 from drivegaze.metrics.maps.truth import Chance, TruthBatch, chance_at
 
 # The bits of the largest maps that need no rescaling, and of the smallest.
@@ -70,7 +70,8 @@ def _keyed(maps: np.ndarray, values: str, shape: Shape) -> Keyed:
 
 
 def _with_keys(maps: np.ndarray) -> Keyed:
-    flat = read_only(maps.reshape(len(maps), -1))
-    keys = bits_of(flat)
-    lowest, highest = integer_ends(keys).astype(np.int64)
+    # Writable like the kernels' scratch arrays, or Numba would compile their subkernels twice.
+    flat = np.require(maps.reshape(len(maps), -1), requirements="W")
+    keys = flat.view(f"i{flat.itemsize}")
+    lowest, highest = integer_ends(read_only(keys)).astype(np.int64)
     return flat, keys, lowest, highest

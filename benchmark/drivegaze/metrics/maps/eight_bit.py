@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from drivegaze.compiled import kernel, subkernel, vector_subkernel
+from drivegaze.common.compiled import kernel, subkernel, vector_subkernel
 from drivegaze.metrics.maps.bins import BELOW, TIED
 from drivegaze.metrics.maps.formulas import (
     AUC_DENSITY,

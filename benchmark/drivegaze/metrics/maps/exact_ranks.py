@@ -5,7 +5,7 @@ A pixel's *slot* is twice the number of queries below it, plus one if it ties wi
 
 import numpy as np
 
-from drivegaze.compiled import inner_subkernel, subkernel, vector_subkernel
+from drivegaze.common.compiled import subkernel, vector_subkernel
 from drivegaze.metrics.maps.bins import (
     BELOW,
     LONGEST_STRETCH,
@@ -129,7 +129,7 @@ def _outranked_by_slot(ordered: np.ndarray, mass: np.ndarray) -> np.ndarray:
     return outranked
 
 
-@inner_subkernel
+@subkernel
 def _find_slots(
     keys: np.ndarray, grid: Grid, ordered: np.ndarray, starts: np.ndarray, slots: np.ndarray
 ) -> None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from drivegaze.compiled import kernel, subkernel, take, unguarded
+from drivegaze.common.compiled import kernel, subkernel, take
 from drivegaze.metrics.catalog import Keys
 from drivegaze.metrics.maps.bins import BELOW
 from drivegaze.metrics.maps.formulas import (
@@ -57,7 +57,7 @@ def _score(
     bounded: bool | None,
 ) -> None:
     for i in range(len(maps)):
-        row, values, keys, frame = out[i], maps[i], unguarded(all_keys[i]), first + i
+        row, values, keys, frame = out[i], maps[i], all_keys[i], first + i
         start, end = support.bounds[frame], support.bounds[frame + 1]
         if start == end:
             continue

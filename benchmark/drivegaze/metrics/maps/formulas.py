@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drivegaze.compiled import EPSILON, kernel, log, subkernel, vector_kernel, vector_subkernel
+from drivegaze.common.compiled import EPSILON, kernel, log, subkernel, vector_kernel, vector_subkernel
 
 KLD, CC, SIM, ZERO_MASS, NSS_DENSITY, AUC_DENSITY, SAUC_DENSITY, IG_DENSITY = range(8)
 NSS, AUC, AUC_JUDD, AUC_BORJI, SAUC, IG = range(8, 14)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from drivegaze.compiled import kernel, read_only
-from drivegaze.errors import InputError
+from drivegaze.common.compiled import kernel, read_only
+from drivegaze.common.errors import InputError
 from drivegaze.metrics.maps.resize import resize
 
 Shape = tuple[int, int]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from drivegaze.compiled import kernel, subkernel, take
+from drivegaze.common.compiled import kernel, subkernel, take
 from drivegaze.metrics.maps.bins import BELOW, TIED, sort_together
 from drivegaze.metrics.maps.formulas import (
     AUC,

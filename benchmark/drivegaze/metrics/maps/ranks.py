@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from drivegaze.compiled import inline_subkernel, subkernel, vector_subkernel
+from drivegaze.common.compiled import inline_subkernel, subkernel, vector_subkernel
 from drivegaze.metrics.maps.bins import BELOW, TIED, least_of
 from drivegaze.metrics.maps.bounded_ranks import rank_within_bound
 from drivegaze.metrics.maps.exact_ranks import rank_exactly

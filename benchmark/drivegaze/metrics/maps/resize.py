@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from drivegaze.compiled import kernel, subkernel, vector_kernel
+from drivegaze.common.compiled import kernel, subkernel, vector_kernel
 from drivegaze.metrics.maps.weights import Rule, taps
 
 

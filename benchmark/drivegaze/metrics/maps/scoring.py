@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from drivegaze.errors import InputError, choose
+from drivegaze.common.errors import InputError, choose
 from drivegaze.media.arrays import VALUES, as_map, as_points
 from drivegaze.metrics.catalog import Need
 from drivegaze.metrics.maps.scorer import MapScorer

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drivegaze.compiled import (
+from drivegaze.common.compiled import (
     EPSILON,
     keep_scratch_memory,
     kernel,
@@ -13,7 +13,7 @@ from drivegaze.compiled import (
     subkernel,
     vector_subkernel,
 )
-from drivegaze.errors import InputError
+from drivegaze.common.errors import InputError
 from drivegaze.metrics.maps.formulas import truth_terms
 from drivegaze.metrics.maps.inputs import Shape, ends_of, in_safe_range, read_values
 

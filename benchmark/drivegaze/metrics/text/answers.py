@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
+from drivegaze.common.terms import Text
 from drivegaze.metrics.text.four_sentences import FourSentences, cut_by_position, parse_four_sentences
 from drivegaze.metrics.text.labels import Labelled, read_labels, why_label_position, why_marker_position
 from drivegaze.metrics.text.protocols import TextProtocol
-from drivegaze.terms import Text
 
 WHAT_AND_WHY = ("what", "why")
 SENTENCE_PARTS: tuple[str, ...] = FourSentences._fields

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from drivegaze.errors import InputError, counted, listing
-from drivegaze.limits import MAX_CHARACTERS
+from drivegaze.common.errors import InputError, counted, listing
+from drivegaze.common.limits import MAX_CHARACTERS
+from drivegaze.common.terms import Text
 from drivegaze.metrics.text.answers import WHAT_AND_WHY, Answer
-from drivegaze.terms import Text
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 
-from drivegaze.metrics.text.compiled import kernel
+from drivegaze.common.compiled import kernel
 from drivegaze.metrics.text.pooling import ORDERS
 from drivegaze.metrics.text.tokens import Pairs, Tokens
 

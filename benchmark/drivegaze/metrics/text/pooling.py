@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import ArrayLike
 
-from drivegaze.errors import choose
+from drivegaze.common.errors import choose
 
 ORDERS = (1, 2, 3, 4)
 METRICS = ("bleu1", "bleu2", "bleu3", "bleu4", "meteor", "rouge_l", "cider_d", "cider_r")

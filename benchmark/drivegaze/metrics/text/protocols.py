@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from drivegaze.errors import choose
+from drivegaze.common.errors import choose
 
 
 @dataclass(frozen=True)

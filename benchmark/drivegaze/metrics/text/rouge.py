@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from drivegaze.metrics.text.compiled import kernel
+from drivegaze.common.compiled import kernel
 from drivegaze.metrics.text.tokens import Pairs, Tokens
 
 _RECALL_WEIGHT = 1.2**2

@@ -5,8 +5,9 @@ from concurrent.futures import Executor, ThreadPoolExecutor
 
 import numpy as np
 
-from drivegaze.cores import usable_cores
-from drivegaze.errors import choose, listing
+from drivegaze.common.cores import usable_cores
+from drivegaze.common.errors import choose, listing
+from drivegaze.common.terms import Text
 from drivegaze.metrics.text.answers import PARTS, SENTENCE_PARTS, layout_of
 from drivegaze.metrics.text.inputs import Items, checked_items
 from drivegaze.metrics.text.meteor.counts import meteor_statistics
@@ -17,7 +18,6 @@ from drivegaze.metrics.text.ptb import Tokenizer
 from drivegaze.metrics.text.rouge import rouge_l
 from drivegaze.metrics.text.scores import TextScores
 from drivegaze.metrics.text.tokens import Pairs, encode
-from drivegaze.terms import Text
 
 
 def score_texts(

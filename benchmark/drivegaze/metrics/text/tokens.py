@@ -7,7 +7,7 @@ from itertools import chain, count
 
 import numpy as np
 
-from drivegaze.metrics.text.compiled import kernel
+from drivegaze.common.compiled import kernel
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from drivegaze.cores import usable_cores
-from drivegaze.errors import InputError
+from drivegaze.common.cores import usable_cores
+from drivegaze.common.errors import InputError
 from drivegaze.running.cluster.gpus import chosen_gpus
 
 if TYPE_CHECKING:

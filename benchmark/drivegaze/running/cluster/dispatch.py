@@ -18,9 +18,9 @@ from uuid import uuid4
 import numpy as np
 from distributed import KilledWorker
 
+from drivegaze.common.errors import InputError
+from drivegaze.common.progress import Advance, log
 from drivegaze.datasets.base import Dataset
-from drivegaze.errors import InputError
-from drivegaze.progress import Advance, log
 from drivegaze.running.cluster import station
 from drivegaze.running.cluster.messages import (
     Facts,

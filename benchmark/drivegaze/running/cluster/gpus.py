@@ -4,7 +4,7 @@ import os
 import subprocess
 from collections.abc import Sequence
 
-from drivegaze.errors import InputError, counted
+from drivegaze.common.errors import InputError, counted
 
 
 def chosen_gpus(wanted: str | Sequence[int]) -> list[str]:

@@ -13,12 +13,12 @@ import cloudpickle
 import numpy as np
 import pandas as pd
 
-from drivegaze.cards import ModelCard
+from drivegaze.common.errors import InputError
 from drivegaze.datasets.base import Dataset
 from drivegaze.datasets.fingerprint import frames_digest, maps_digest
 from drivegaze.digests import digest, digest_file, stamp
-from drivegaze.errors import InputError
 from drivegaze.metrics.protocols import Protocol
+from drivegaze.models.cards import ModelCard
 from drivegaze.running.dependencies import file_of, is_installed
 from drivegaze.running.entering import Settings, shown_digest
 from drivegaze.running.entrant import Entrant

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 from distributed import get_worker
 
+from drivegaze.common.errors import InputError
 from drivegaze.digests import Stamp
-from drivegaze.errors import InputError
 from drivegaze.metrics.maps.scorer import MapScorer
 from drivegaze.running.cluster.messages import (
     Facts,

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drivegaze.compiled import kernel, log, subkernel, vector_kernel, vector_subkernel
+from drivegaze.common.compiled import kernel, log, subkernel, vector_kernel, vector_subkernel
 from drivegaze.metrics.maps.compatible.recipes import FLOAT32_EPSILON, Kld, Nss
 from drivegaze.metrics.maps.formulas import Moments, counted_moments
 

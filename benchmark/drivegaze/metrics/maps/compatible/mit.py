@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drivegaze.compiled import EPSILON, log, vector_kernel
+from drivegaze.common.compiled import EPSILON, log, vector_kernel
 from drivegaze.metrics.catalog import Keys, Need, find_metric
 from drivegaze.metrics.maps.formulas import Moments, moments
 from drivegaze.metrics.maps.inputs import Shape, checked_range, in_safe_range

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from drivegaze.compiled import EPSILON
+from drivegaze.common.compiled import EPSILON
 from drivegaze.metrics.maps.inputs import Shape
 from drivegaze.metrics.maps.weights import Rule
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from drivegaze.compiled import kernel, subkernel
+from drivegaze.common.compiled import kernel, subkernel
 from drivegaze.metrics.maps.compatible.formulas import count_levels
 
 _BORJI_THRESHOLDS = (np.arange(1, 10) / 10).astype(np.float32)

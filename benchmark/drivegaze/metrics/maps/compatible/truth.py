@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drivegaze.compiled import keep_scratch_memory, kernel
+from drivegaze.common.compiled import keep_scratch_memory, kernel
 from drivegaze.metrics.maps.compatible.formulas import TOP_LEVEL, Lit, describe, mean_log
 from drivegaze.metrics.maps.compatible.prediction import Predicted
 from drivegaze.metrics.maps.compatible.recipes import BRIGHT, Recipe

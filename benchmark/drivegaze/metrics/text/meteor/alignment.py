@@ -6,7 +6,7 @@ tie-breaking and the odd way of counting distance are all part of the metric's d
 
 import numpy as np
 
-from drivegaze.metrics.text.compiled import subkernel
+from drivegaze.common.compiled import subkernel
 from drivegaze.metrics.text.meteor.matching import EXACT
 from drivegaze.metrics.text.meteor.paraphrases import NONE
 

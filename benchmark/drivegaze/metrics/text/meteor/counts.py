@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drivegaze.errors import InputError
-from drivegaze.limits import MAX_MATCHES
-from drivegaze.metrics.text.compiled import kernel, subkernel
+from drivegaze.common.compiled import kernel, subkernel
+from drivegaze.common.errors import InputError
+from drivegaze.common.limits import MAX_MATCHES
 from drivegaze.metrics.text.inputs import name_items
 from drivegaze.metrics.text.meteor.alignment import BEAM, OFFER, PATH, STEP, mark_forced, search
 from drivegaze.metrics.text.meteor.lexicon import Lexicon, lexicon_of

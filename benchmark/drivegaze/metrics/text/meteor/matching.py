@@ -5,7 +5,7 @@ The order of the list matters: the alignment search breaks its ties by it.
 
 import numpy as np
 
-from drivegaze.metrics.text.compiled import subkernel
+from drivegaze.common.compiled import subkernel
 from drivegaze.metrics.text.meteor.paraphrases import LONGEST_PHRASE, NONE
 
 EXACT, STEM, SYNONYM, PARAPHRASE = range(4)

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drivegaze.files import cached
-from drivegaze.metrics.text.compiled import kernel, subkernel
+from drivegaze.common.compiled import kernel, subkernel
+from drivegaze.common.files import cached
+from drivegaze.common.progress import log, track
 from drivegaze.metrics.text.meteor.resources import PARAPHRASES, installed_file
-from drivegaze.progress import log, track
 
 NONE = -1
 LONGEST_PHRASE = 7

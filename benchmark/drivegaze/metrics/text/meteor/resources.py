@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from zipfile import ZipFile
 
-from drivegaze.errors import InputError
+from drivegaze.common.errors import InputError
 
 JAR = "meteor-1.5.jar"
 PARAPHRASES = "data/paraphrase-en.gz"

@@ -15,7 +15,7 @@ from zipfile import BadZipFile
 
 from platformdirs import user_cache_path
 
-from drivegaze.progress import log
+from drivegaze.common.progress import log
 
 Content = TypeVar("Content")
 DAMAGED = (OSError, ValueError, EOFError, BadZipFile)

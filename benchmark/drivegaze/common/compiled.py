@@ -1,40 +1,27 @@
 """How the numeric kernels are compiled, and a logarithm that the compiler can vectorise."""
 
 import math
-from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 
 import numpy as np
 from numba import njit, types
-from numba.core.imputils import impl_ret_borrowed
-from numba.extending import intrinsic
-
-from drivegaze.kernel_cache import quick_to_load
+from numba.extending import intrinsic, register_jitable
 
 EPSILON = 2.2204e-16
 
-_compile = partial(njit, error_model="numpy", no_cfunc_wrapper=True)
+_compile = partial(njit, cache=True, nogil=True, error_model="numpy")
 # Lets sums be reordered across vector lanes. Nothing else about IEEE arithmetic is given up.
 _REORDER = {"reassoc", "contract", "nsz"}
 
-
-def kernel(function: Callable[..., Any]) -> Any:
-    """Compile on first use, keep the machine code on disk, and release the GIL."""
-    return quick_to_load(_compile(function, cache=True, nogil=True))
-
-
-def vector_kernel(function: Callable[..., Any]) -> Any:
-    return quick_to_load(_compile(function, cache=True, nogil=True, fastmath=_REORDER))
-
-
+# Compiled on first use, with the machine code kept on disk and the GIL released.
+kernel = _compile()
+vector_kernel = _compile(fastmath=_REORDER)
 # For kernels alone to call. They compile faster with no way in from Python, and are cached in their callers.
-subkernel = _compile(no_cpython_wrapper=True, fastmath=False)
-vector_subkernel = _compile(no_cpython_wrapper=True, fastmath=_REORDER)
+subkernel = register_jitable(error_model="numpy", fastmath=False)
+vector_subkernel = register_jitable(error_model="numpy", fastmath=_REORDER)
 # For a subkernel that mostly calls others. Each level of calls compiles all those below it once more.
-inline_subkernel = _compile(inline="always")
-# For a subkernel that is called often. It cannot allocate, and in return counts no references.
-inner_subkernel = _compile(no_cpython_wrapper=True, fastmath=False, _nrt=False)
+inline_subkernel = njit(error_model="numpy", inline="always")
 
 
 @cache
@@ -62,17 +49,6 @@ def take(values: np.ndarray, pixels: np.ndarray) -> np.ndarray:
     return taken
 
 
-@intrinsic
-def unguarded(typing_context: Any, array: Any) -> Any:
-    """Within a kernel, a read-only map as the same kind as scratch arrays, so that they share subkernels."""
-    plain = array.copy(readonly=False)
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return impl_ret_borrowed(context, builder, plain, arguments[0])
-
-    return plain(array), generate
-
-
 def _reinterpreter(source: Any, target: Any) -> Any:
     def reinterpret(typing_context: Any, value: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -89,7 +65,7 @@ _ROOT_HALF = int(np.float64(math.sqrt(0.5)).view(np.int64))
 _LN2 = math.log(2)
 
 
-@_compile(cache=True, fastmath={"contract"})
+@_compile(fastmath={"contract"})
 def log(x: float) -> float:
     """Natural logarithm of a positive, normal float, within 1e-12. libm's is a call per pixel."""
     bits = _bits_of(x)

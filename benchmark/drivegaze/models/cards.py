@@ -5,7 +5,7 @@ from typing import Annotated, Any, Final, Literal, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
-from drivegaze.errors import InputError, choose
+from drivegaze.common.errors import InputError, choose
 
 Layer = Literal["video", "flow", "segmentation"]  # the inputs that are a picture per frame
 Input = Literal[Layer, "telemetry", "task", "route", "question"]

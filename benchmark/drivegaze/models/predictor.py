@@ -6,9 +6,9 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
-from drivegaze.cards import Layer, ModelCard
+from drivegaze.common.terms import Text
 from drivegaze.media.arrays import as_map
-from drivegaze.terms import Text
+from drivegaze.models.cards import Layer, ModelCard
 
 
 class Telemetry(NamedTuple):

@@ -2,7 +2,7 @@
 
 import os
 
-from drivegaze.errors import InputError
+from drivegaze.common.errors import InputError
 
 
 def usable_cores() -> int:

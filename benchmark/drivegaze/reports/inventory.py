@@ -4,10 +4,10 @@ import inspect
 from importlib.metadata import EntryPoint
 from typing import Any
 
-from drivegaze.cards import ModelCard
 from drivegaze.metrics.catalog import IG_SHARE, MAP_METRICS, TEXT_METRICS
 from drivegaze.metrics.protocols import PROTOCOLS
-from drivegaze.registry import DatasetEntry, describe, registered
+from drivegaze.models.cards import ModelCard
+from drivegaze.models.registry import DatasetEntry, describe, registered
 
 
 def inventory() -> dict[str, list[dict[str, Any]]]:

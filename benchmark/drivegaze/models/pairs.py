@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from drivegaze.captioner import Captioner, Question, question_of
-from drivegaze.cards import ModelCard
-from drivegaze.errors import InputError
+from drivegaze.common.errors import InputError
 from drivegaze.media.overlay import overlay
-from drivegaze.predictor import Clip, Prediction, Predictor
+from drivegaze.models.cards import ModelCard
+from drivegaze.models.predictor import Clip, Prediction, Predictor
 
 if TYPE_CHECKING:
     from drivegaze.datasets.base import Dataset
