@@ -48,7 +48,8 @@ class Backbone:
             raise InputError(
                 f"{given}: its files lack {min(lacking)}, which would be random. Get them again."
             )
-        self.name, self.revision = (self.folder.name, None) if is_local else (given, self.folder.name)
+        self.name = self.folder.name if is_local else given
+        self.revision = None if is_local else self.folder.name
         self.digest = digest_files(sorted(self.folder.glob("*.safetensors")))[:16]
         self.patch, self.channels = config.patch_size, LEVELS * config.hidden_size
         self._mean = tuple(scaling.get("image_mean", IMAGENET_MEAN))

@@ -117,7 +117,7 @@ class TaskNet:
 
 def _fitted(features: Tensor, maps: Tensor) -> Mixture:
     network = Mixture(features.shape[1], maps.mean(0))
-    groups = [
+    groups: list[dict] = [
         {"params": network.layers.parameters()},
         {"params": [network.usual], "lr": 5 * RATE, "weight_decay": 0},
     ]

@@ -11,7 +11,8 @@ import numpy as np
 from drivegaze.common.cores import usable_cores
 from drivegaze.datasets.truth import Piece, Truth, TruthSource
 
-Item, Outcome = TypeVar("Item"), TypeVar("Outcome")
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
 
 
 class Block(NamedTuple):
