@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from drivegaze.datasets.opening import open_dataset as open_dataset
     from drivegaze.diagnostics import diagnose as diagnose
     from drivegaze.diagnostics import diagnose_map as diagnose_map
-    from drivegaze.metrics.maps import score_map as score_map
+    from drivegaze.metrics.maps.scoring import score_map as score_map
     from drivegaze.metrics.text import score_texts as score_texts
     from drivegaze.models.cards import ModelCard as ModelCard
     from drivegaze.models.loading import load_model as load_model
@@ -19,9 +19,9 @@ if TYPE_CHECKING:
     from drivegaze.models.registry import DatasetEntry as DatasetEntry
     from drivegaze.models.registry import ModelEntry as ModelEntry
     from drivegaze.reports.choosing import make_table as make_table
+    from drivegaze.reports.comparing import compare as compare
     from drivegaze.reports.leaderboard import write_leaderboard as write_leaderboard
     from drivegaze.results.comparison import Comparison as Comparison
-    from drivegaze.results.comparison import compare as compare
     from drivegaze.results.result import Result as Result
     from drivegaze.results.versions import history as history
     from drivegaze.running.evaluation import evaluate as evaluate
@@ -44,7 +44,7 @@ _HOMES = {
     "Predictor": "models.predictor",
     "Result": "results.result",
     "check": "submissions.checking",
-    "compare": "results.comparison",
+    "compare": "reports.comparing",
     "diagnose": "diagnostics",
     "diagnose_map": "diagnostics",
     "evaluate": "running.evaluation",
@@ -54,7 +54,7 @@ _HOMES = {
     "load_model": "models.loading",
     "make_table": "reports.choosing",
     "open_dataset": "datasets.opening",
-    "score_map": "metrics.maps",
+    "score_map": "metrics.maps.scoring",
     "score_texts": "metrics.text",
     "submit": "submissions.submitting",
     "train": "running.training",

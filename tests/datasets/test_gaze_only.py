@@ -14,7 +14,8 @@ from scipy.ndimage import gaussian_filter
 import drivegaze
 from drivegaze.datasets.fixations import Blur, FixationTruth
 from drivegaze.datasets.scout import parsers
-from drivegaze.results.store import Store, same_numbers
+from drivegaze.results.repeats import same_numbers
+from drivegaze.results.store import Store
 
 ROOT = Path(__file__).parents[2]
 REFERENCE = json.loads((ROOT / "tests/strata/golden.json").read_text())["reference"]

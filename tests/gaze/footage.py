@@ -6,11 +6,10 @@ import av
 import numpy as np
 import torch
 
-from drivegaze import Clip
+from drivegaze.datasets import clips
 from drivegaze.datasets.demo.dataset import Demo
 from drivegaze.media.entries import file_entry
 from drivegaze.media.videos import VideoFrames, rgb_picture
-from drivegaze.running.clips import DeclaredInputs, VideoInputs
 
 VIDEO, RATE = "test-01", 25
 
@@ -70,8 +69,7 @@ class Footage(Demo):
 
 
 def clips_of(dataset, card, frames, video=VIDEO):
-    source = DeclaredInputs(VideoInputs(dataset, video), card)
-    return [Clip(source, frame) for frame in frames]
+    return clips.clips_of(dataset, video, card, frames)
 
 
 @torch.inference_mode()

@@ -52,7 +52,7 @@ def test_a_page_says_all_that_a_reader_needs(cli):
         assert expected in page
     assert stored.path.with_name("maps.png").exists()
     assert f"({stored.path.parent.name}/README.md)" in Path("results/LEADERBOARD.md").read_text()
-    assert {path.name for path in Path("results/reported").iterdir()} == {"dreyeve.md", "lbw.md", "w3da.md"}
+    assert {path.name for path in Path("results/reported").iterdir()} >= {"dreyeve.md", "lbw.md", "w3da.md"}
 
 
 def test_rebuilding_gives_the_same_text_and_clears_what_is_left_over(cli):

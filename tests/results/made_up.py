@@ -1,15 +1,19 @@
 """Results with chosen per-frame scores, built through the same summing as a run's."""
 
-from types import SimpleNamespace
+from collections import namedtuple
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 
 from drivegaze import Dataset, ModelCard
+from drivegaze.metrics.protocols import find_protocol
+from drivegaze.models.spec import ModelSpec
 from drivegaze.results.record import Provenance, Signature
 from drivegaze.running.benchmark import Benchmark
-from drivegaze.running.entrant import Entrant
-from drivegaze.running.summing import Summer
+from drivegaze.running.models import Model
+from drivegaze.running.records import Recorder
+from drivegaze.running.scores import Scores
 from drivegaze.strata.axes import ACTION, CONTEXT
 
 PROVENANCE = Provenance(
@@ -26,7 +30,7 @@ class MadeUp(Dataset):
         self.axes = {
             axis: known for axis, known in (("action", ACTION), ("context", CONTEXT)) if axis in columns
         }
-        self.summer = Summer(self, np.zeros(len(self.frames), bool))
+        self.recorder = Recorder(self, np.zeros(len(self.frames), bool))
 
     def source_digest(self, video):
         return video
@@ -36,10 +40,16 @@ class MadeUp(Dataset):
         signature = Signature(
             **fields | {"dataset": self.name, "split": "test", "protocol": protocol, "revision": 1}
         )
-        benchmark = Benchmark(self, None, signature, SimpleNamespace(keys=list(metrics)), {})
-        entrant = Entrant(None, ModelCard(name=name, outputs=["map"], **card or {}), seed)
-        sheet = np.column_stack([*metrics.values(), np.zeros(len(self.frames))])
-        return self.summer.result(entrant, benchmark, sheet, PROVENANCE, {})
+        count = len(self.frames)
+        scorer = namedtuple("Scorer", "keys")(tuple(metrics))
+        benchmark = Benchmark(self, find_protocol("default"), signature, (scorer,), {})
+        model = Model(ModelSpec(name, seed=seed), ModelCard(name=name, **card or {}))
+        sheet = np.column_stack([*metrics.values(), np.zeros(count)])
+        scores = Scores(
+            np.arange(count), np.zeros(count, bool), np.zeros((count, 4), int), [sheet], {}, ("map",)
+        )
+        with patch("drivegaze.running.records.provenance_of", return_value=PROVENANCE):
+            return self.recorder.results(model, scores, [benchmark], {"drivegaze": "0"})[0]
 
 
 def drives(videos=8, name="made-up"):

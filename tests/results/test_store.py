@@ -69,8 +69,8 @@ def test_a_record_of_format_1_still_opens():
         (lambda text: "", "cut short"),
         (lambda text: "[]", "not a sound result record"),
         (
-            lambda text: json.dumps(json.loads(text) | {"format": 2, "novelty": 1}),
-            "format version 2.*Upgrade",
+            lambda text: json.dumps(json.loads(text) | {"format": 3, "novelty": 1}),
+            "format version 3.*Upgrade",
         ),
         (lambda text: json.dumps(json.loads(text) | {"columns": ["frames"]}), "does not fit"),
         (lambda text: json.dumps(json.loads(text) | {"metrics": ["kld", "cc"]}), "no column for cc"),

@@ -13,6 +13,7 @@ import pytest
 import drivegaze
 from drivegaze import InputError, ModelCard
 from drivegaze.running.cluster import connecting, gpus
+from drivegaze.running.saved_work import SavedWork
 
 distributed = pytest.importorskip("distributed")
 
@@ -71,8 +72,7 @@ def model(cli, monkeypatch):
     Path("model.py").write_text(MODEL)
     Path("cluster_helper.py").write_text("OFFSET = 0")
     np.save("weights.npy", np.eye(9, 16))
-    yield "model.py:Model"
-    sys.modules.pop("cluster_helper", None)
+    return "model.py:Model"
 
 
 def logged(name):
@@ -122,10 +122,10 @@ def test_a_crashed_run_goes_on_and_the_workers_take_up_an_edit(client, cli, mode
     Path("crash").unlink()
     logged("videos.log")
     assert cli(on_cluster).json[0]["strata"] == expected["strata"]
-    assert {"test-06"} <= {video for [video] in logged("videos.log")} <= {"test-06", "test-07", "test-08"}
+    after_the_check = {video for [video] in logged("videos.log")[2:]}
+    assert {"test-06"} <= after_the_check <= {"test-06", "test-07", "test-08"}
 
     Path("cluster_helper.py").write_text("OFFSET = 10")
-    sys.modules.pop("cluster_helper")
     edited = cli(on_cluster).json[0]["strata"]
     assert expected["strata"] != edited == cli(f"{command} --results elsewhere").json[0]["strata"]
 
@@ -140,7 +140,7 @@ def test_a_slow_stateless_model_is_saved_before_its_video_ends(client, cli, monk
         "predict.stateless = True\n"
     )
     command = f"run slow.py:predict --dataset demo --videos test-01 --scheduler {client.scheduler.address}"
-    take = dispatch.Cluster._take
+    take = SavedWork.see_scores
 
     def interrupted(*arguments):
         take(*arguments)
@@ -148,7 +148,7 @@ def test_a_slow_stateless_model_is_saved_before_its_video_ends(client, cli, monk
 
     Path("slow").touch()
     with monkeypatch.context() as patch:
-        patch.setattr(dispatch.Cluster, "_take", interrupted)
+        patch.setattr(SavedWork, "see_scores", interrupted)
         assert cli(command).status == 130
     client.submit(int, workers=list(client.nthreads())[:1], pure=False).result(20)  # the task is given up
     client.submit(int, workers=list(client.nthreads())[1:], pure=False).result(20)
@@ -195,19 +195,19 @@ def test_a_worker_that_sees_other_files_is_refused(client, cli, monkeypatch, cha
 
 
 def test_a_worker_that_loaded_other_weights_is_refused(client, demo, model, monkeypatch):
-    run = dispatch.Cluster.run
+    run = dispatch.Cluster.map
 
     def run_after_a_change(*arguments):
         np.save("weights.npy", 2 * np.eye(9, 16))
-        run(*arguments)
+        return run(*arguments)
 
-    monkeypatch.setattr(dispatch.Cluster, "run", run_after_a_change)
-    with pytest.raises(InputError, match=r"differs from the rest of the run in .*weights\.npy"):
+    monkeypatch.setattr(dispatch.Cluster, "map", run_after_a_change)
+    with pytest.raises(InputError, match=r"differs from the rest of the run in what own predicts"):
         drivegaze.evaluate(model, demo, scheduler=client)
 
 
 def test_a_worker_with_another_drivegaze_is_refused(client, demo, monkeypatch):
-    monkeypatch.setattr(messages, "harness_digest", lambda: "another")
+    monkeypatch.setattr(messages, "package_digest", lambda: "another")
     with pytest.raises(InputError, match="runs another version of drivegaze"):
         drivegaze.evaluate("center", demo, scheduler=client)
 

@@ -20,10 +20,10 @@ from drivegaze.cli import main
 from drivegaze.common import files
 from drivegaze.common.progress import log
 from drivegaze.results.store import Store
-from drivegaze.running import batches, dependencies, saved_work
-from drivegaze.running.keeping import Keeper
+from drivegaze.running import batches, runs, saved_work
+from drivegaze.running.identity import inputs_digest
+from drivegaze.running.saved_predictions import PredictionFolder
 from drivegaze.running.saved_work import SavedWork
-from drivegaze.running.surroundings import inputs_digest
 
 MODEL = """\
 import os, signal, time
@@ -69,7 +69,6 @@ def interruptible():
 def model(cli, monkeypatch, tmp_path):
     """Runs the command, and returns its outcome and the frames that the model was asked for."""
     monkeypatch.setenv("DRIVEGAZE_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(sys, "dont_write_bytecode", True)
     Path("model.py").write_text(MODEL)
     Path("resume_helper.py").write_text("OFFSET = 0")
     np.save("weights.npy", np.eye(9, 16))
@@ -77,14 +76,11 @@ def model(cli, monkeypatch, tmp_path):
         save_picture(f"data/maps/{name}.png", seed)
         save_picture(f"data/frames/{name}.png", 100 + seed, (9, 16, 3))
 
-    def run(flags="", reimport=True):
-        if reimport:
-            sys.modules.pop("resume_helper", None)
+    def run(flags=""):
         Path("asked.log").write_text("")
         return cli(f"{RUN} {flags}"), Path("asked.log").read_text().split()
 
-    yield run
-    sys.modules.pop("resume_helper", None)
+    return run
 
 
 def scores(outcome):
@@ -96,12 +92,16 @@ def assert_same(outcome, expected):
     assert outcome.json[0]["overall"] == expected.json[0]["overall"]
 
 
+def redone(asked):
+    """The frames that were predicted in earnest, after the few that test the saved work."""
+    return asked[4:]
+
+
 def in_a_process(flags="", failure="", prepare=lambda: None):
     """The exit status of the command. The process is forked, which spares it seconds of imports."""
 
     def child():
         os.environ["FAILURE"] = failure
-        sys.modules.pop("resume_helper", None)
         files._sweep.cache_clear()
         sys.stdout = sys.stderr = open(os.devnull, "w")  # noqa: PTH123, SIM115
         prepare()
@@ -123,7 +123,7 @@ def crash(model, flags="", at="c/5"):
 
 
 def litter():
-    return [str(path) for path in Path().rglob(".scratch*")] + list(map(str, Path().rglob("*.journal*")))
+    return [str(path) for path in Path().rglob(".scratch*")] + list(map(str, Path().rglob("*.npz")))
 
 
 @pytest.mark.parametrize(
@@ -141,7 +141,7 @@ def test_an_interrupted_run_goes_on_from_its_last_whole_video(model, failure, st
     assert in_a_process(failure=f"{failure} at {at}", prepare=one_video_at_a_time) == status
     assert not Path("results").exists()
     outcome, asked = model()
-    assert asked == FRAMES[FRAMES.index(again_from) :]
+    assert (asked if again_from == "a/0" else redone(asked)) == FRAMES[FRAMES.index(again_from) :]
     assert_same(outcome, expected)
     assert not litter()
     assert model()[1] == FRAMES  # a finished run leaves nothing to reuse
@@ -161,7 +161,7 @@ def test_a_stateless_model_goes_on_from_the_very_frame(model, failure, at):
     prepare = one_video_at_a_time if failure == "SIGKILL" else lambda: None
     assert in_a_process(failure=f"{failure} at {at}", prepare=prepare) != 0
     outcome, asked = model()
-    assert asked == FRAMES[FRAMES.index(at) :]
+    assert redone(asked) == FRAMES[FRAMES.index(at) :]
     assert_same(outcome, expected)
 
 
@@ -176,7 +176,7 @@ def test_ctrl_c_ends_the_real_command_without_a_traceback(model):
     assert stopped.returncode == 130
     assert stopped.stderr.endswith("The same command goes on from the work that was saved.\n")
     assert "Traceback" not in stopped.stderr
-    assert model()[1] == FRAMES[24:]
+    assert redone(model()[1]) == FRAMES[24:]
 
 
 def limit_files(most_bytes):
@@ -190,37 +190,34 @@ def disk_fills(during, killed):
     def prepare():
         signal.signal(signal.SIGXFSZ, signal.SIG_DFL if killed else signal.SIG_IGN)
         one_video_at_a_time()
-        save, keep_map, add = SavedWork.save, Keeper.keep_map, Store.add
+        see_block, add = PredictionFolder.see_block, Store.add
 
-        def saving(self, rows):
-            if during == "saving" and rows[0] == 24:
-                limit_files(self.journal.stat().st_size + 100)
-            save(self, rows)
-
-        def keeping(self, row, image):
-            if during == "keeping" and row == 30:
-                time.sleep(1)  # for the frames before this to be scored
+        def keeping(self, block):
+            if during == "keeping" and block.rows[0] == 30:
+                time.sleep(1)  # for the frames before this to be saved
                 limit_files(500)
-            keep_map(self, row, image)
+            see_block(self, block)
 
         def storing(*arguments):
+            time.sleep(1)
             limit_files(500)
             return add(*arguments)
 
-        SavedWork.save, Keeper.keep_map, Store.add = saving, keeping, storing
+        PredictionFolder.see_block, Store.add = keeping, storing
 
     return prepare
 
 
 @pytest.mark.parametrize("killed", [False, True], ids=["full disk", "killed"])
-@pytest.mark.parametrize(("during", "kept"), [("saving", 24), ("keeping", 24), ("storing", 48)])
+@pytest.mark.parametrize(("during", "kept"), [("keeping", 24), ("storing", 48)])
 def test_a_write_that_is_cut_short_costs_only_what_it_held(model, cli, during, kept, killed):
     expected, _ = model("--results elsewhere")
-    status = in_a_process("--save kept", prepare=disk_fills(during, killed))
+    status = in_a_process("--save kept --workers 1", prepare=disk_fills(during, killed))
     assert status == (-signal.SIGXFSZ if killed else 2)
     assert not list(Path("results").rglob("*@*"))
+    assert "did not finish" in cli("score kept --truth data").err
     outcome, asked = model("--save kept")
-    assert asked == FRAMES[kept:]
+    assert redone(asked) == FRAMES[kept:]
     assert_same(outcome, expected)
     assert_same(cli("score kept --truth data --json"), expected)
     assert not litter()
@@ -244,7 +241,7 @@ def test_a_crash_says_what_is_kept_and_the_next_run_says_that_it_goes_on(model):
 def test_a_saved_prediction_that_is_lost_is_made_again(model):
     crash(model, "--save kept")
     Path("kept/a/000004.npy").write_bytes(b"")
-    assert model("--save kept")[1] == FRAMES[:12] + FRAMES[24:]
+    assert model("--save kept")[1] == ["b/0", "b/1", *FRAMES[:12], *FRAMES[24:]]
 
 
 def replace_keeping_size_and_time(path, content):
@@ -258,7 +255,6 @@ CHANGES = {
     "code": lambda: Path("model.py").write_text(MODEL.replace("+ OFFSET", "+ 2")),
     "imported code": lambda: replace_keeping_size_and_time("resume_helper.py", b"OFFSET = 1"),
     "weights": lambda: np.save("weights.npy", 2 * np.eye(9, 16)),
-    "weights that only native code opens": lambda: Path("nets/last.safetensors").write_text("new"),
     "a picture": lambda: save_picture("data/frames/a/3.png", 0, (9, 16, 3)),
     "the truth": lambda: save_picture("data/maps/a/3.png", 0),
     "the fingerprint": lambda: os.environ.update(REVISION="2"),
@@ -267,12 +263,12 @@ CHANGES = {
 
 @pytest.mark.parametrize("change", CHANGES)
 def test_saved_work_is_dropped_after_a_change(model, monkeypatch, change):
-    monkeypatch.setenv("REVISION", "1")
-    Path("nets").mkdir()
-    Path("nets/last.safetensors").write_text("old")
+    monkeypatch.setenv("REVISION", "")
     crash(model)
     CHANGES[change]()
-    assert model()[1] == FRAMES
+    outcome, asked = model()
+    assert asked[-48:] == FRAMES
+    assert_same(outcome, model("--results elsewhere")[0])
 
 
 @pytest.mark.parametrize("flags", ["--seed 1", "--values scores", "--protocol scout"])
@@ -281,34 +277,57 @@ def test_saved_work_is_not_used_under_other_settings(model, flags):
     assert model(flags)[1] == FRAMES
 
 
-def test_saved_work_is_dropped_when_an_installed_package_changes(model, monkeypatch, tmp_path):
-    (packages := tmp_path / "site-packages").mkdir()
-    Path("resume_helper.py").rename(packages / "resume_helper.py")
-    sys.path.append(str(packages))
-    installed = (*dependencies._libraries(), str(packages))
-    monkeypatch.setattr(dependencies, "_libraries", lambda: installed)
+@pytest.mark.parametrize("stateless", [False, True])
+@pytest.mark.parametrize(("change", "is_kept"), [(1e-7, True), (1e-2, False)])
+def test_saved_work_allows_for_rounding_and_for_no_other_checkpoint(model, stateless, change, is_kept):
+    if stateless:
+        Path("stateless").touch()
     crash(model)
-    os.link(packages / "resume_helper.py", "in-another-environment")
-    crash(model, at="d/0")
-    assert Path("asked.log").read_text().split() == FRAMES[24:36]
-    (packages / "resume_helper.py").write_text("OFFSET = 1")
+    np.save("weights.npy", np.eye(9, 16) * (1 + change))
     outcome, asked = model()
-    assert asked == FRAMES
-    assert f"as {packages / 'resume_helper.py'} has changed" in outcome.err
+    assert ("it now gives other predictions" in outcome.err) != is_kept
+    assert ("b/5" in redone(asked)) != is_kept
+
+
+def test_a_model_with_a_fingerprint_is_taken_at_its_word(model, monkeypatch):
+    monkeypatch.setenv("REVISION", "1")
+    crash(model)
+    assert model()[1] == FRAMES[24:]
+
+
+def test_an_outage_while_saved_work_is_tested_loses_none_of_it(model):
+    crash(model)
+    crash(model, at="a/0")
+    assert redone(model()[1]) == FRAMES[24:]
+
+
+def test_a_cache_that_cannot_be_written_costs_only_the_saved_work(model, monkeypatch):
+    def full(*arguments):
+        raise OSError(28, "No space left on device")
+
+    expected, _ = model("--results elsewhere")
+    monkeypatch.setattr(saved_work.Scores, "save", full)
+    assert "The work so far is kept" not in crash(model).err
+    outcome, _ = model()
+    assert "cannot be saved" in outcome.err
+    assert_same(outcome, expected)
 
 
 def test_saved_work_is_dropped_when_drivegaze_changes(model, monkeypatch):
     crash(model)
-    monkeypatch.setattr(saved_work, "harness_digest", lambda: "edited")
+    monkeypatch.setattr(runs, "package_digest", lambda: "edited")
     assert model()[1] == FRAMES
 
 
-def test_work_done_by_code_that_was_edited_but_not_imported_again_is_dropped(model, monkeypatch):
+def test_a_helper_that_is_imported_in_mid_run_counts_too(model, monkeypatch):
+    monkeypatch.setenv("REVISION", "1")
+    Path("model.py").write_text(
+        MODEL.replace("from resume_helper import OFFSET", "").replace(
+            "    noise =", "    from resume_helper import OFFSET\n    noise ="
+        )
+    )
     crash(model)
     Path("resume_helper.py").write_text("OFFSET = 1")
-    monkeypatch.setenv("FAILURE", "crash at c/5")
-    model(reimport=False)
-    monkeypatch.delenv("FAILURE")
     assert model()[1] == FRAMES
 
 
@@ -338,20 +357,19 @@ def test_saved_work_is_not_used_for_other_telemetry_or_questions():
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_a_journal_damaged_anywhere_never_changes_the_numbers(model, seed):
+def test_saved_work_damaged_anywhere_never_changes_the_numbers(model, seed):
     expected, _ = model("--results elsewhere")
     crash(model, at="d/5")
-    [journal] = Path("cache/work").glob("*.journal*")
-    content, random = bytearray(journal.read_bytes()), np.random.default_rng(seed)
-    place = len(content) - int(random.integers(1, 3000))
-    if seed % 3:
-        content[place:] = bytes(len(content) - place) * (seed % 3 - 1)  # cut short, or zeroed
-    else:
-        content[place] ^= 1
-    journal.write_bytes(content)
-    outcome, asked = model()
-    assert "c/0" in asked
-    assert_same(outcome, expected)
+    random = np.random.default_rng(seed)
+    for path in Path("cache/work").glob("*/*.npz"):
+        content = bytearray(path.read_bytes())
+        place = int(random.integers(len(content)))
+        if seed % 3:
+            content[place:] = bytes(len(content) - place) * (seed % 3 - 1)  # cut short, or zeroed
+        else:
+            content[place] ^= 1
+        path.write_bytes(content)
+    assert_same(model()[0], expected)
 
 
 def test_a_second_run_says_that_it_waits_and_then_adds_nothing(model, monkeypatch):
@@ -360,8 +378,8 @@ def test_a_second_run_says_that_it_waits_and_then_adds_nothing(model, monkeypatc
     holding, waited = context.Event(), context.Event()
 
     def pause_while_saving():
-        save = SavedWork.save
-        SavedWork.save = lambda *arguments: (holding.set(), waited.wait(60), save(*arguments))
+        save = SavedWork.see_scores
+        SavedWork.see_scores = lambda *arguments: (holding.set(), waited.wait(60), save(*arguments))
 
     first = context.Process(target=lambda: sys.exit(in_a_process(prepare=pause_while_saving)))
     first.start()

@@ -10,7 +10,7 @@ import drivegaze
 from drivegaze import InputError, ModelCard, Prediction
 from drivegaze.datasets.demo.dataset import Demo
 from drivegaze.datasets.means import reference_of
-from drivegaze.running import entering
+from drivegaze.running import models
 
 FIVE_LINES = """\
 import numpy as np
@@ -58,7 +58,7 @@ def test_a_newcomers_function_runs_from_its_file(cli):
 def test_a_runs_scores_equal_the_oracles(demo):
     reference = reference_of(demo.training)
     for row in drivegaze.evaluate(moving, demo).scores.iloc[::23].itertuples():
-        maps, fixations = demo.truth(row.video).pieces(np.array([row.frame]))[0].load()
+        maps, fixations, _ = next(iter(demo.read(row.video, np.array([row.frame])))).truth()
         expected = oracle.score(moving(row), maps[0], fixations[:, 1:], reference.baseline, reference.pool)
         assert {key: getattr(row, key) for key in expected} == pytest.approx(expected, abs=1e-6)
 
@@ -259,7 +259,7 @@ def test_a_model_says_before_any_work_what_the_dataset_lacks(annotations):
 
 
 def test_a_registered_model_is_refused_before_it_is_built(cli, monkeypatch):
-    monkeypatch.setattr(entering, "load_model", None)
+    monkeypatch.setattr(models, "load_model", None)
     Path("truth").mkdir()
     np.save("truth/0.npy", np.eye(4))
     assert "deepgaze2e needs the input video" in cli("run DeepGaze2E --truth truth").err

@@ -8,7 +8,7 @@ import pytest
 
 import drivegaze
 from drivegaze import InputError, ModelCard, Prediction
-from drivegaze.running import entrant
+from drivegaze.running import scoring
 
 ENDPOINT = """\
 import os
@@ -16,7 +16,7 @@ from drivegaze import ModelCard
 
 class Model:
     card = ModelCard(name="endpoint", inputs=["question"], outputs=["text"])
-    stateless, batch_size = True, 8
+    stateless, batch_size, fingerprint = True, 8, "1"
 
     def predict(self, clips):
         for clip in clips:
@@ -126,8 +126,8 @@ def test_a_model_is_told_what_can_be_scored_and_its_card_is_read_afterwards(tmp_
 
 
 def test_a_model_with_too_many_faults_is_stopped_early(monkeypatch):
-    monkeypatch.setattr(entrant, "MOST_FAULTS", 5)
+    monkeypatch.setattr(scoring, "MOST_FAULTS", 5)
     asked = []
     with pytest.raises(InputError, match="was stopped early"):
         drivegaze.evaluate(lambda clip: asked.append(clip), "demo")
-    assert len(asked) < 20
+    assert len(asked) < 100

@@ -14,7 +14,6 @@ from drivegaze.common.errors import InputError, counted
 from drivegaze.datasets.opening import open_named_or_folder
 from drivegaze.models.cards import Strict, changed
 from drivegaze.models.registry import imported
-from drivegaze.running.clips import VideoInputs
 from drivegaze_baselines.language.conversation import FOUR_SENTENCES, Chat, Turn
 from drivegaze_baselines.language.endpoint import EndpointChat
 from drivegaze_baselines.language.entries import CARDS, loaded_card
@@ -99,11 +98,10 @@ class Prompted:
         rows = examples.frames.iloc[random.sample(range(len(examples.frames)), shots)]
         turns: list[Turn[np.ndarray]] = []
         for row in rows.to_dict("records"):
-            inputs = VideoInputs(examples, row["video"])
             question = self.options.prompt or row.get("question") or FOUR_SENTENCES
-            turns.append(Turn("user", question, [inputs.image(row["frame"])]))
+            with examples.read(row["video"], layers=()) as reader:
+                turns.append(Turn("user", question, [reader.image(row["frame"])]))
             turns.append(Turn("assistant", "".join(what_and_why(row["references"][0]))))
-            inputs.close()
         self.chat.begin_with(turns)
         self.card = self.card.model_copy(update={"training_data": examples.origin})
         return set(map(_plain, rows["video"]))

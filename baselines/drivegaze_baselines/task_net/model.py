@@ -8,9 +8,9 @@ from torch import Tensor, nn
 
 from drivegaze import Clip, Dataset, InputError
 from drivegaze.common.progress import track
+from drivegaze.datasets.clips import clips_of
 from drivegaze.datasets.means import UNIFORM_SHARE
 from drivegaze.metrics.maps.resize import resize
-from drivegaze.running.clips import DeclaredInputs, VideoInputs
 from drivegaze_baselines.driving import driving_features
 from drivegaze_baselines.task_net import TASK_NET
 
@@ -81,15 +81,8 @@ class TaskNet:
     def fit(self, training: Dataset) -> None:
         self._inputs = self._wanted if "telemetry" in training.inputs else self._wanted - {"telemetry"}
         training = training.thinned(MOST_FRAMES)
-        sources = {
-            video: DeclaredInputs(VideoInputs(training, video), self.card) for video in training.videos
-        }
         features = self._features(
-            [
-                Clip(source, frame)
-                for video, source in sources.items()
-                for frame in training.numbers(video).tolist()
-            ]
+            [clip for video in training.videos for clip in clips_of(training, video, self.card)]
         )
         shrunk = training.map_blocks(
             lambda block: resize(block.truth().maps, GRID), "Reading the training maps"

@@ -19,8 +19,9 @@ from drivegaze import Clip, Dataset
 from drivegaze.common.errors import InputError
 from drivegaze.common.files import cached
 from drivegaze.common.progress import track
+from drivegaze.datasets.clips import ClipInputs
+from drivegaze.datasets.reading import VideoReader
 from drivegaze.digests import digest, stamp
-from drivegaze.running.clips import DeclaredInputs, VideoInputs
 from drivegaze_baselines.devices import cpu_cores, threads_of
 from drivegaze_baselines.training.answers import what_and_why
 from drivegaze_baselines.training.trainable import Example, Trainable
@@ -99,9 +100,9 @@ class Examples:
         archive, source = self._opened(int(self._bounds.searchsorted(position, "right")) - 1)
         return archive, Clip(source, int(self._frames[position]))
 
-    def _open(self, index: int) -> tuple[ZipFile, DeclaredInputs]:
-        inputs = VideoInputs(self.dataset, self.dataset.videos[index])
-        return ZipFile(self._archives[index]), DeclaredInputs(inputs, self.model.card)
+    def _open(self, index: int) -> tuple[ZipFile, ClipInputs]:
+        reader = self.dataset.read(self.dataset.videos[index], layers=())
+        return ZipFile(self._archives[index]), ClipInputs(self.dataset, reader, self.model.card)
 
     def _prepare(self, video: str) -> tuple[Path, np.ndarray]:
         """A video's archive, and the frames that have a target in it."""
@@ -122,33 +123,25 @@ class Examples:
         return cached(f"training/{key}.zip", partial(self._write, video), read)
 
     def _write(self, video: str, path: Path) -> None:
-        inputs = VideoInputs(self.dataset, video)
-        source, sizes = DeclaredInputs(inputs, self.model.card), {}
-        with ZipFile(path, "w") as archive:
-            for frame, truth, fixations in _truths(self.dataset, video):
+        with self.dataset.read(video) as reader, ZipFile(path, "w") as archive:
+            source, sizes = ClipInputs(self.dataset, reader, self.model.card), {}
+            for frame, truth, fixations in _truths(reader):
                 for clip in self.model.window(Clip(source, frame)):
                     if clip and clip.frame not in sizes:
                         picture = clip.fetch()()
                         sizes[clip.frame] = picture.shape[:2]
                         _write(archive, f"picture/{clip.frame}", self.model.picture([picture]))
                 _write(archive, f"target/{frame}", self.model.target(truth, fixations, sizes[frame]).half())
-        inputs.close()
 
 
-def _truths(dataset: Dataset, video: str) -> Iterator[tuple[int, Tensor, np.ndarray]]:
-    """Each frame whose map is not blank, with that map and its (x, y) fixations."""
-    source, numbers = dataset.truth(video), dataset.numbers(video)
-    frames = iter(numbers.tolist())
-    for start in range(0, len(numbers), source.batch):
-        for piece in source.pieces(numbers[start : start + source.batch]):
-            maps, fixations, _ = piece.read()
-            points = np.empty((0, 3)) if fixations is None else fixations
-            for position, (image, frame) in enumerate(zip(maps, frames, strict=False)):
-                if not 0 <= image.min() <= image.max() < np.inf:
-                    raise InputError(f"{piece.place}: the map has negative or NaN values. Save a density.")
-                if image.min() < image.max():
-                    yield frame, torch.tensor(image.astype(np.float32)), points[points[:, 0] == position, 1:]
-    source.close()
+def _truths(reader: VideoReader) -> Iterator[tuple[int, Tensor, np.ndarray]]:
+    """Yield each frame whose map is not blank, with that map and its (x, y) fixations."""
+    for block in reader:
+        maps, fixations, _ = block.truth()
+        points = np.empty((0, 3)) if fixations is None else fixations
+        for position, (image, frame) in enumerate(zip(maps, block.frames.tolist(), strict=True)):
+            if image.min() < image.max():
+                yield frame, torch.tensor(image.astype(np.float32)), points[points[:, 0] == position, 1:]
 
 
 def _write(archive: ZipFile, name: str, tensor: Tensor) -> None:

@@ -15,11 +15,11 @@ from accelerate import Accelerator
 from drivegaze import Dataset, ModelCard
 from drivegaze.common.errors import InputError
 from drivegaze.datasets.base import evenly_spaced
+from drivegaze.datasets.clips import require_inputs
 from drivegaze.digests import digest
 from drivegaze.models.cards import changed
-from drivegaze.running.entering import mismatches
-from drivegaze.running.entrant import Entrant
-from drivegaze.running.provenance import published_options
+from drivegaze.models.options import published
+from drivegaze.running.models import require_outputs
 from drivegaze_baselines.devices import Placement
 from drivegaze_baselines.training import selection
 from drivegaze_baselines.training.batches import seed_of
@@ -142,7 +142,7 @@ def train(
         "training_data": model.card.training_data,
         "training": _described(examples),
         "validation": _described(checks),
-        "start": published_options(start),
+        "start": published(start, getattr(model, "public_options", ())),
         "seed": seed,
         "precision": str(placement.dtype).removeprefix("torch."),
         "recipe": recipe.model_dump(),
@@ -177,8 +177,8 @@ def train(
 
 def _check_inputs(card: ModelCard, *splits: Dataset | None) -> None:
     for split in filter(None, splits):
-        if faults := mismatches([Entrant(None, card)], split):  # type: ignore[arg-type]
-            raise InputError(*faults)
+        require_inputs(card, split)
+        require_outputs(card, split)
 
 
 def _check_output(output: Path, replace: bool) -> None:

@@ -67,34 +67,31 @@ def _decode(split: Dataset, every: int, video: str) -> Seen:
 
 def _truth_faults(split: Dataset, video: str, numbers: np.ndarray) -> Iterator[tuple[str, int, str]]:
     try:
-        source = split.truth(video)
+        reader = split.read(video, numbers)
     except InputError as error:
         yield "corrupt maps", int(numbers[0]), str(error)
         return
-    if isinstance(source, FixationTruth):  # no need to draw the maps
-        yield from ((BLANK, frame, "") for frame in numbers[np.equal(*source.samples(numbers))].tolist())
+    if isinstance(reader.truth, FixationTruth):  # no need to draw the maps
+        yield from (
+            (BLANK, frame, "") for frame in numbers[np.equal(*reader.truth.samples(numbers))].tolist()
+        )
         return
-    while numbers.size:
-        for piece in source.pieces(numbers[: source.batch]):
-            frames, numbers = numbers[: piece.frames].tolist(), numbers[piece.frames :]
-            try:
-                maps = piece.load().maps
-            except InputError as error:
-                yield from (("corrupt maps", frame, f"{piece.place}: {error}") for frame in frames)
-                continue
-            for frame, image in zip(frames, maps, strict=True):
-                if image.min() == image.max():
-                    yield BLANK, frame, ""
-    source.close()
+    for block in reader:
+        try:
+            blank = block.frames[np.ptp(block.truth().maps, axis=(1, 2)) == 0]
+            yield from ((BLANK, frame, "") for frame in blank.tolist())
+        except InputError as error:
+            yield from (("corrupt maps", frame, str(error)) for frame in block.frames.tolist())
 
 
 def _picture_faults(split: Dataset, video: str, numbers: np.ndarray) -> Iterator[tuple[str, int, str]]:
-    pictures, previous = split.pictures(video), np.empty(0)
-    for frame in numbers.tolist():
+    blocks, previous = split.read(video, numbers, ["video"]), np.empty(0)
+    decoders = (decode for block in blocks for decode in block.pictures["video"])
+    for frame, decode in zip(numbers.tolist(), decoders, strict=True):
         try:
-            image = pictures.fetch(frame)()
+            image = decode()
         except InputError as error:
-            yield "corrupt pictures", frame, f"{pictures.place(frame)}: {error}"
+            yield "corrupt pictures", frame, str(error)
             continue
         stride = max(len(image) // _SAMPLES_DOWN, 1)
         brightness = image[::stride, ::stride] @ _LUMA
@@ -105,4 +102,3 @@ def _picture_faults(split: Dataset, video: str, numbers: np.ndarray) -> Iterator
         if np.array_equal(image, previous):
             yield "repeated pictures", frame, ""
         previous = image
-    pictures.close()

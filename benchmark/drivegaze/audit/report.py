@@ -11,7 +11,8 @@ from drivegaze.common.errors import listing
 from drivegaze.datasets.base import Dataset
 from drivegaze.datasets.readers.download import Download
 from drivegaze.media.layout import natural_order
-from drivegaze.reports.table import Cell, Table, text_table
+from drivegaze.reports.content import Cell
+from drivegaze.reports.table import Table, text_table
 
 _HEADINGS = {
     "percent": "%",

@@ -157,7 +157,8 @@ def _print_json(summary: "Summary") -> None:
 
 
 def _report(summary: "Summary", as_json: bool) -> None:
-    from drivegaze.reports.table import Cell, text_table
+    from drivegaze.reports.content import Cell
+    from drivegaze.reports.table import text_table
 
     if as_json:
         _print_json(summary)

@@ -163,7 +163,9 @@ def compare(
         emit(str(comparison), output)
     else:
         emit_table(
-            changes.differences_table(changes.conclusion(comparison), comparison.differences), chosen, output
+            changes.differences_table(comparison, changes.conclusion(comparison), comparison.differences),
+            chosen,
+            output,
         )
     if not comparison.passed:
         raise Exit(FAILED)

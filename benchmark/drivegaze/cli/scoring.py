@@ -43,6 +43,12 @@ class Scoring:
     """The options of both `run` and `score`, under the names that `evaluate_all` gives them."""
 
     protocols: o.Protocols = None
+    metrics: Annotated[
+        list[str] | None,
+        Option(
+            "--metric", metavar="NAME", help="Add a metric: an installed one, or a function as file.py:name."
+        ),
+    ] = None
     seed: o.Seed = 0
     name: o.ModelName = None
     regime: o.Regime = None
@@ -97,6 +103,7 @@ def score(
 def _evaluate(models: Sequence[Any], data: DataSubset, scoring: Scoring, as_json: bool, **own: Any) -> None:
     dataset, settings = data.opened(), asdict(scoring) | own
     settings["protocols"] = o.joined(scoring.protocols)
+    settings["metrics"] = [name.strip() for names in scoring.metrics or () for name in names.split(",")]
     with running_models():
         scored = drivegaze.evaluate_all(models, dataset, **settings)
     report(scored, as_json)

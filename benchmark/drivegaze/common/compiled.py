@@ -8,8 +8,6 @@ import numpy as np
 from numba import njit, types
 from numba.extending import intrinsic, register_jitable
 
-EPSILON = 2.2204e-16
-
 _compile = partial(njit, cache=True, nogil=True, error_model="numpy")
 # Lets sums be reordered across vector lanes. Nothing else about IEEE arithmetic is given up.
 _REORDER = {"reassoc", "contract", "nsz"}

@@ -12,6 +12,10 @@ class InputError(ValueError):
         self.faults = faults
 
 
+class DataError(InputError):
+    """A fault in a dataset's own files, for which no model is to blame."""
+
+
 def choose(name: str, known: Iterable[str], kind: str) -> str:
     """Return the known name that `name` spells in any letter case, or suggest the nearest."""
     names = list(known)

@@ -2,16 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
-from contextlib import closing
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import groupby
 
 import numpy as np
 
-from drivegaze.common.errors import InputError
 from drivegaze.curation.videos import Shelf, sampled
+from drivegaze.datasets.base import Dataset
 from drivegaze.datasets.means import UNIFORM_SHARE
-from drivegaze.datasets.truth import Piece, TruthSource, video_under
+from drivegaze.datasets.truth import video_under
 
 GRID = (18, 32)
 _LATTICE = (72, 128)  # four pixels along each side of a cell
@@ -22,38 +21,33 @@ Histogram = Callable[[np.ndarray], np.ndarray]
 
 
 def histograms(
-    source: TruthSource, numbers: np.ndarray, kind: str, pool: Executor, shelf: Shelf | None = None
+    dataset: Dataset, video: str, numbers: np.ndarray, kind: str, pool: Executor, shelf: Shelf | None = None
 ) -> Iterator[np.ndarray]:
-    """Blocks with a row per frame, which sums to 1 or, for a blank map, to 0.
+    """Yield blocks with a row per frame, which sums to 1 or, for a blank map, to 0.
 
     The frames of a video that is sampled go on the `shelf`.
     """
-    is_sampled = kind == "spatial" and video_under(source) is not None
-    histogram, size = _spatial if kind == "spatial" else _levels, max(_BLOCK, source.batch)
-    with closing(sampled(source, _LATTICE, shelf) if is_sampled else source) as truth:
-        for block in np.split(numbers, range(size, len(numbers), size)):
-            if is_sampled:  # each is shrunk as it is decoded, and too little is left to share among threads
-                maps = [load(truth.pieces(number)[0]) for number in block[:, None]]
+    is_spatial, histogram = kind == "spatial", _spatial if kind == "spatial" else _levels
+    with dataset.read(
+        video, numbers, through=lambda truth: sampled(truth, _LATTICE, shelf) if is_spatial else truth
+    ) as reader:
+        size = max(_BLOCK, reader.batch)
+        for start in range(0, len(numbers), size):
+            if is_spatial and video_under(
+                reader.truth
+            ):  # each is shrunk as it is decoded, which leaves threads too little
+                maps = [reader.take(1)[0].truth().maps for _ in numbers[start : start + size]]
                 parts = [_counts(histogram, np.concatenate([*alike])) for _, alike in groupby(maps, np.shape)]
             else:
-                parts = list(pool.map(partial(_counts_of, histogram), truth.pieces(block)))
+                parts = list(
+                    pool.map(lambda block: _counts(histogram, block.truth().maps), reader.take(size))
+                )
             counts = np.concatenate(parts, dtype=np.float64)
             totals = counts.sum(axis=1, keepdims=True)
             shares = counts / np.where(totals, totals, 1)
-            if kind == "spatial":
+            if is_spatial:
                 shares = ((1 - UNIFORM_SHARE) * shares + UNIFORM_SHARE / shares.shape[1]) * (totals > 0)
             yield shares
-
-
-def load(piece: Piece) -> np.ndarray:
-    maps = piece.read().maps
-    if maps.dtype.kind == "f" and not 0 <= maps.min() <= maps.max() < np.inf:
-        raise InputError(f"{piece.place}: The map has negative, infinite or NaN values. Save it again.")
-    return maps
-
-
-def _counts_of(histogram: Histogram, piece: Piece) -> np.ndarray:
-    return _counts(histogram, load(piece))
 
 
 def _counts(histogram: Histogram, maps: np.ndarray) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -17,7 +17,7 @@ from drivegaze.common.errors import InputError, counted, listing
 from drivegaze.common.progress import log, track
 from drivegaze.curation.algorithm import PAPER_RATE, Curves, Rules, best_anchors, likely_frames, measure
 from drivegaze.curation.exporting import Summary, summarise, swap_in
-from drivegaze.curation.histograms import histograms, load
+from drivegaze.curation.histograms import histograms
 from drivegaze.curation.lists import held_frames, listed_frames
 from drivegaze.curation.videos import Shelf, seeking
 from drivegaze.curation.workspace import PAIRS, RECORD, TABLE, Pair, Record, Workspace, file_stem
@@ -113,7 +113,7 @@ class _Miner:
         rules, after_gap = self._timing(video, numbers)
         truth = self.dataset.truth(video)
         shelf = Shelf() if not listed and video_under(truth) and _suits_a_shelf(len(numbers), rules) else None
-        blocks = histograms(truth, numbers, rules.histogram, loaders, shelf)
+        blocks = histograms(self.dataset, video, numbers, rules.histogram, loaders, shelf)
         watch = (lambda so_far: shelf.keep(likely_frames(so_far, rules))) if shelf else None
         curves = measure(blocks, after_gap, rules, watch)
         if not listed and curves.usable.sum() < rules.min_frames:
@@ -152,17 +152,13 @@ class _Miner:
         )
 
     def _export(self, video: str, numbers: list[int], shelf: Shelf | None) -> None:
-        with closing(seeking(self.dataset.truth(video), shelf)) as truth:
+        dataset, frames = self.dataset, np.array(numbers)
+        with dataset.read(video, frames, through=lambda truth: seeking(truth, shelf)) as reader:
             for number in numbers:
-                self._save("gaze", file_stem(video, number), load(truth.pieces(np.array([number]))[0])[0])
-        if "video" not in self.dataset.inputs:
-            return
-        with closing(seeking(self.dataset.pictures(video))) as pictures:
-            for number in numbers:
-                try:
-                    self._save("camera", file_stem(video, number), pictures.fetch(number)())
-                except InputError as error:
-                    raise InputError(f"{pictures.place(number)}: {error}") from error
+                self._save("gaze", file_stem(video, number), reader.take(1)[0].truth().maps[0])
+        with dataset.read(video, frames, (), through=seeking) as reader:
+            for number in numbers if "video" in dataset.inputs else ():
+                self._save("camera", file_stem(video, number), reader.image(number))
 
     def _save(self, kind: str, stem: str, image: np.ndarray) -> None:
         if image.dtype.kind == "f":

@@ -2,9 +2,9 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import groupby
 from typing import Any, Self
 
 import numpy as np
@@ -13,11 +13,12 @@ import pandas as pd
 from drivegaze.common.errors import InputError, choose
 from drivegaze.common.progress import track
 from drivegaze.common.terms import Text
-from drivegaze.datasets.reading import Block, Outcome, in_threads, read_blocks
+from drivegaze.datasets.reading import Block, Layers, Outcome, VideoReader, in_threads
+from drivegaze.datasets.subset import Subset
 from drivegaze.datasets.truth import TruthSource, video_under
 from drivegaze.media.frames import Frames
 from drivegaze.media.layout import Matcher, natural_order
-from drivegaze.metrics.catalog import Need
+from drivegaze.metrics.metric import Need
 from drivegaze.models.cards import Input, Layer
 from drivegaze.strata.axes import Axis
 from drivegaze.strata.timeline import Timeline
@@ -44,11 +45,14 @@ class Dataset(ABC):
         has_clips: False where the frames are stills, or too far apart to make a clip.
         no_ceiling: Why its fixations give no human ceiling, if that is known beforehand.
         typicality_by_default: Whether it opens with the axis `typicality`.
+        selection: The subset that it is; None if its frames were chosen in a way that no command names.
+        public_options: The options whose text may stand in a published record.
         reopen: Opens the whole split again, in any process that has the same working folder.
     """
 
     name = ""
     options: Mapping[str, Any] = {}
+    public_options: Collection[str] = ()
     split: str
     frames: pd.DataFrame
     variant = ""
@@ -66,6 +70,7 @@ class Dataset(ABC):
     curated_from: tuple[str, ...] = ()
     subset_of: "Dataset | None" = None
     subset_rule = ""
+    selection: Subset | None = Subset()
     reopen: "Callable[[], Dataset] | None" = None
 
     @abstractmethod
@@ -89,9 +94,32 @@ class Dataset(ABC):
     def timeline(self, video: str) -> Timeline:
         raise InputError(f"The dataset {self.name} has no telemetry or task labels.")
 
-    def read(self, video: str, frames: np.ndarray | None = None) -> Iterator[Block]:
-        """Walk over some rising frames of a video, by default the scored ones."""
-        return read_blocks(video, self.truth(video), self.numbers(video) if frames is None else frames)
+    def read(
+        self,
+        video: str,
+        frames: np.ndarray | None = None,
+        layers: Layers = ("map",),
+        through: Callable[[Any], Any] = lambda source: source,
+    ) -> VideoReader:
+        """Open a video to walk over some rising frames, by default the scored ones.
+
+        `layers` says what its blocks hold: "map" for the truth, and "video", "flow" or "segmentation".
+        `through` may put a cheaper decoder in place of each source that is opened.
+        """
+        return VideoReader(
+            video,
+            self.numbers(video) if frames is None else frames,
+            through(self.truth(video)) if "map" in layers else None,
+            [layer for layer in layers if layer != "map"],
+            lambda layer: through(self.pictures(video) if layer == "video" else self.layer(video, layer)),
+        )
+
+    def visit(self, rows: Iterable[int]) -> Iterator[tuple[int, VideoReader, int]]:
+        """Yield some rows of `frames` in rising order, each with its open video and its frame's number."""
+        videos = self.frames["video"].to_numpy()
+        for video, own in groupby(sorted(rows), videos.__getitem__):
+            with self.read(video, layers=()) as reader:
+                yield from ((row, reader, int(self._numbers[row])) for row in own)
 
     def map_blocks(self, function: Callable[[Block], Outcome], title: str) -> Iterator[Outcome]:
         """Apply a function to every block of the scored frames, in threads. Outcomes come in order."""
@@ -181,14 +209,10 @@ class Dataset(ABC):
 
     def map_shape(self, video: str) -> tuple[int, int]:
         """The (height, width) of a video's first true map or, with no maps, its first picture."""
-        if "map" not in self.gives and "video" in self.inputs:
-            with closing(self.pictures(video)) as pictures:
-                return pictures.fetch(int(self.numbers(video)[0]))().shape[:2]
-        source = self.truth(video)
-        try:
-            return source.pieces(self.numbers(video)[:1])[0].load().maps.shape[1:]
-        finally:
-            source.close()
+        has_maps = "map" in self.gives or "video" not in self.inputs
+        with self.read(video, layers=["map" if has_maps else "video"]) as reader:
+            [block] = reader.take(1)
+            return block.truth().maps.shape[1:] if has_maps else block.pictures["video"][0]().shape[:2]
 
     def references(self) -> list[list[Text]]:
         return self.frames["references"].tolist()
@@ -197,23 +221,25 @@ class Dataset(ABC):
         """Keep some `videos`, then every n-th frame of each, then the first `limit` frames in all."""
         if every < 1 or (limit is not None and limit < 1):
             raise InputError("--every and --limit take a whole number from 1 up.")
-        frames, rules = self.frames, []
+        frames, names = self.frames, None
         if videos is not None:
             match = Matcher(self.videos)
             chosen = {
                 match(str(name)) or choose(str(name), self.videos, f"video in the {self.split} split:")
                 for name in videos
             }
-            frames = frames[frames["video"].isin(chosen)]
-            rules.append(f"--videos {','.join(name for name in self.videos if name in chosen)}")
+            frames, names = (
+                frames[frames["video"].isin(chosen)],
+                tuple(filter(chosen.__contains__, self.videos)),
+            )
         if every > 1:
             position = frames.groupby("video", observed=True).cumcount()
             frames = frames[position % min(every, len(frames) + 1) == 0]  # which fits 64 bits
-            rules.append(f"--every {every}")
-        if limit is not None:
-            frames = frames.head(limit)
-            rules.append(f"--limit {limit}")
-        return self.keeping(frames, " ".join(rules))
+        selection = Subset(videos=names, every=every, limit=limit)
+        part = self.keeping(frames[:limit], " ".join(selection.arguments))
+        if part is not self and self.subset_of is None:
+            part.selection = selection
+        return part
 
     def thinned(self, most: int) -> Self:
         """A subset of at most `most` evenly spaced frames."""
@@ -228,6 +254,7 @@ class Dataset(ABC):
         part = copy.copy(self)
         part.frames, part.subset_of = frames.reset_index(drop=True), self.whole
         part.subset_rule, part.left_out = f"{self.subset_rule} {rule}".strip(), {}
+        part.selection = None
         for derived in ("spans", "_numbers", "_inputs"):
             vars(part).pop(derived, None)
         return part

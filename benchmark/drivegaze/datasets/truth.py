@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drivegaze.common.errors import InputError
 from drivegaze.media.frames import Deferred, Frames, Renumbered, fetch_or_fail_later
 from drivegaze.media.videos import VideoFrames
 
@@ -24,13 +23,6 @@ class Piece(NamedTuple):
     frames: int
     load: Callable[[], Truth]
     place: str
-
-    def read(self) -> Truth:
-        """`load`, with any fault under its place."""
-        try:
-            return self.load()
-        except InputError as error:
-            raise InputError(f"{self.place}: {error}") from error
 
 
 class TruthSource(ABC):

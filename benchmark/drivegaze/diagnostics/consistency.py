@@ -9,11 +9,10 @@ import numpy as np
 from drivegaze.common.progress import track
 from drivegaze.common.terms import Text
 from drivegaze.datasets.base import Dataset
+from drivegaze.datasets.reading import VideoReader
 from drivegaze.diagnostics.boxes import Box, coverage
 from drivegaze.diagnostics.detectors import Locator
-from drivegaze.diagnostics.visiting import visit
 from drivegaze.diagnostics.vocabulary import Mention, Vocabulary
-from drivegaze.running.clips import VideoInputs
 
 SHUFFLES = 5
 _SUPPORTED = 0.05  # of the map. A place that holds less is named, but not attended to.
@@ -44,10 +43,10 @@ class Grounder:
         )
         return tuple(dict.fromkeys(filter(any, kept)))
 
-    def places(self, mentions: Sequence[Mention], inputs: VideoInputs, frame: int) -> list[Place]:
+    def places(self, mentions: Sequence[Mention], reader: VideoReader, frame: int) -> list[Place]:
         vocabulary, places = self.vocabulary, []
         has_things = any(name in vocabulary.things for name, _ in mentions)
-        detections = self.locator.detect(inputs, frame) if has_things else ()
+        detections = self.locator.detect(reader, frame) if has_things else ()
         detections = [each for each in detections if not _is_own_bonnet(each.box)]
         for mention in mentions:
             side = vocabulary.directions[mention.direction].box if mention.direction else None
@@ -108,10 +107,10 @@ def measure_consistency(
     )
     found.named[named] = True
     with track("Grounding explanations", len(named)) as advance:
-        for row, inputs, frame in visit(dataset, named):
+        for row, reader, frame in dataset.visit(named):
             explanations = [said[each] for each in (row, *(donors[row] if maps is not None else ()))]
             mentions = list(dict.fromkeys(mention for each in explanations for mention in each))
-            places = dict(zip(mentions, grounder.places(mentions, inputs, frame), strict=True))
+            places = dict(zip(mentions, grounder.places(mentions, reader, frame), strict=True))
             found.grounded[row] = any(places[mention].boxes for mention in said[row])
             if maps is not None:
                 density = maps[row].astype(float)

@@ -9,10 +9,10 @@ import numpy as np
 
 from drivegaze.common.files import cached
 from drivegaze.datasets.base import Dataset
+from drivegaze.datasets.reading import VideoReader
 from drivegaze.diagnostics.boxes import Box
 from drivegaze.digests import digest
 from drivegaze.models.registry import registered
-from drivegaze.running.clips import VideoInputs
 
 DEFAULT = "facebook/detr-resnet-50"
 NONE = "none"
@@ -68,13 +68,13 @@ class Locator:
     def can_find(self, labels: Collection[str]) -> bool:
         return self._is_true or not self._labels.isdisjoint(labels)
 
-    def detect(self, inputs: VideoInputs, frame: int) -> Sequence[Detection]:
+    def detect(self, reader: VideoReader, frame: int) -> Sequence[Detection]:
         if self._is_true:
-            things = self._dataset.things(inputs.video_id, frame)  # type: ignore[attr-defined]
+            things = self._dataset.things(reader.video, frame)  # type: ignore[attr-defined]
             return [Detection(thing.kind, thing.box) for thing in things]
         if (detector := self._detector) is None:
             return ()
-        picture = inputs.image(frame)
+        picture = reader.image(frame)
         key = digest(_CACHE_FORMAT, detector.identity, picture.shape, picture.tobytes())
 
         def write(entry: Path) -> None:

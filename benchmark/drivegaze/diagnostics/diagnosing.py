@@ -1,6 +1,6 @@
 """From models, files or stored results to a diagnosis."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,19 +16,22 @@ from drivegaze.diagnostics.detectors import Detector, Locator
 from drivegaze.diagnostics.findings import OWN_COLUMNS, Findings
 from drivegaze.diagnostics.folder import check_folder, write_folder
 from drivegaze.diagnostics.gallery import gallery_page
-from drivegaze.diagnostics.probing import Probe, Seen
+from drivegaze.diagnostics.probing import MapObserver, Seen
 from drivegaze.diagnostics.shortlist import Pick, Ranking, Shortlist
-from drivegaze.diagnostics.subjects import Subject, as_source, same_subset, shared_benchmark
+from drivegaze.diagnostics.subjects import Diagnosed, as_source, same_subset, shared_benchmark
 from drivegaze.diagnostics.tables import strata_table
 from drivegaze.diagnostics.vocabulary import Vocabulary
 from drivegaze.metrics.catalog import TEXT_METRICS, find_metric
+from drivegaze.metrics.custom import MetricFunction, load_metrics
 from drivegaze.metrics.protocols import find_protocol
 from drivegaze.metrics.text.answers import PARTS
+from drivegaze.models.registry import registered
 from drivegaze.reports.table import Table
 from drivegaze.results.entries import PRIMARY
 from drivegaze.results.result import Names, Result, split_names
 from drivegaze.running.benchmark import Benchmark, benchmarks
-from drivegaze.running.entering import fit
+from drivegaze.running.models import fitted
+from drivegaze.running.runs import Executor, raise_faults, score_dataset
 
 MOST_SHOWN = 200
 
@@ -112,6 +115,7 @@ def diagnose(
         predictions: For each stored result, earlier one first, its prediction files or its model. Without
             them a registered model is run again. Either way they must give the stored scores.
         metric: What the frames are ranked by; by default KLD, or CIDEr-R where there are no maps.
+            A metric of your own is named as `--metric` names it.
         by: The axes to report; by default all.
         count: The frames under each heading of the gallery.
         output: A folder for the gallery and the figures of each frame. Without it nothing is written.
@@ -128,45 +132,57 @@ def diagnose(
     folder = None if output is None else check_folder(Path(output).expanduser(), Path(results))
     words = Vocabulary.load(vocabulary)
     subjects = _subjects([subject] if against is None else [against, subject], predictions, results)
-    benchmark = _benchmark(subjects, dataset, protocol, signature, seed)
-    opened, metric = benchmark.dataset, metric and _known_metric(metric, benchmark)
+    added = _added_metric(metric)
+    benchmark = _benchmark(subjects, dataset, protocol, signature, seed, added)
+    opened = benchmark.dataset
+    metric = (
+        added[0].metric.key if added and ":" in str(metric) else metric and _known_metric(metric, benchmark)
+    )
     axes = [choose(name, opened.axes, "axis") for name in split_names(by)] or list(opened.axes)
     own_options = options if isinstance(options, Sequence) else [options or {}] * len(subjects)
     placing = {"device": device} if device else {}
     # Beside the user's logits, a prior's maps are still densities.
     described = [each for each in subjects if not each.declares_values] or subjects
-    entrants = [
-        each.entered(opened, seed, {**own, **placing}, values if each in described else None, shift)
+    models = [
+        each.loaded(opened, seed, {**own, **placing}, values if each in described else None, shift)
         for each, own in zip(subjects, own_options, strict=True)
     ]
 
-    def grounder_if_needed() -> Grounder | None:
-        has_texts = any("text" in entrant.card.outputs for entrant in entrants)
+    def grounder_for(outputs: Iterable[Sequence[str]]) -> Grounder | None:
+        has_texts = any("text" in own for own in outputs)
         return Grounder(words, Locator(opened, detector, device)) if has_texts else None
 
-    grounder = grounder_if_needed()  # before the work, as far as the cards tell
-    for entrant in entrants:
-        fit(entrant, opened)
-    ranked_by = metric or PRIMARY[0]
-    ranking = Ranking(opened, len(subjects), count, find_metric(ranked_by).higher_is_better)
-    probe = Probe(benchmark, entrants, ranking, ranked_by)
-    seen = probe.run(threads)
+    grounder = grounder_for(
+        model.card.outputs for model in models
+    )  # before the work, as far as the cards tell
+    models, ranked_by = [fitted(model, opened) for model in models], metric or PRIMARY[0]
+    direction = find_metric(ranked_by, [each.metric for each in added]).higher_is_better
+    ranking = Ranking(opened, len(subjects), count, direction)
+    observer = MapObserver(benchmark, models, ranking, ranked_by)
+    scores = score_dataset(
+        Executor(opened, threads), models, benchmark.scorers, [observer], verb="Diagnosing"
+    )
+    raise_faults(scores, opened)
+    seen = observer.seen(list(scores.values()))
     scored = [one.vouch_for(each.result) for one, each in zip(subjects, seen, strict=True)]
-    grounder, metric = grounder or grounder_if_needed(), _shared_metric(scored, metric)
+    grounder, metric = (
+        grounder or grounder_for(each.outputs for each in scores.values()),
+        _shared_metric(scored, metric),
+    )
 
     findings = [
         _findings(name, result, each, grounder, metric)
         for name, result, each in zip(_names(subjects, scored), scored, seen, strict=True)
     ]
     rows = seen[0].rows
-    if "text" in find_metric(metric).needs:
-        ranking = Ranking(opened, len(subjects), count, higher_is_better=True)
-        ranking.offer(rows, [each.frames[metric].to_numpy() for each in findings], probe.sketched)
+    if (ranked := scored[0].record.metric(metric)).is_text:
+        ranking = Ranking(opened, len(subjects), count, ranked.higher_is_better)
+        ranking.offer(rows, [each.frames[metric].to_numpy() for each in findings], observer.sketched)
     headings = ["Worst frames"] if against is None else ["Largest losses", "Largest gains"]
     shown = {heading: each.picks() for heading, each in zip(headings, ranking.shortlists, strict=True)}
     if "consistency" in (latest := findings[-1].frames):
         unsupported = Shortlist(opened, count)
-        unsupported.offer(rows, -latest["consistency"].to_numpy(), probe.sketched)
+        unsupported.offer(rows, -latest["consistency"].to_numpy(), observer.sketched)
         shown["Least consistent explanations"] = unsupported.picks()
 
     diagnosis = Diagnosis(findings, axes, shown, [grounder.locator.source] if grounder else [])
@@ -176,8 +192,8 @@ def diagnose(
     return diagnosis
 
 
-def _subjects(given: list[Any], predictions: Sequence[Any], results: str | Path) -> list[Subject]:
-    subjects = [Subject.named(each, results) for each in given]
+def _subjects(given: list[Any], predictions: Sequence[Any], results: str | Path) -> list[Diagnosed]:
+    subjects = [Diagnosed.named(each, results) for each in given]
     stored = [subject for subject in subjects if subject.candidates]
     predictions = [predictions] if isinstance(predictions, str | Path) else predictions
     if predictions and len(predictions) != len(stored):
@@ -191,11 +207,12 @@ def _subjects(given: list[Any], predictions: Sequence[Any], results: str | Path)
 
 
 def _benchmark(
-    subjects: list[Subject],
+    subjects: list[Diagnosed],
     dataset: Dataset | str | None,
     protocol: str | None,
     key: str | None,
     seed: int | None,
+    added: Sequence[MetricFunction],
 ) -> Benchmark:
     opened = dataset if isinstance(dataset, Dataset) else None
     name = dataset.name if isinstance(dataset, Dataset) else dataset
@@ -206,19 +223,27 @@ def _benchmark(
             raise InputError("Name the dataset to diagnose on, with --dataset or --truth.")
         opened = open_dataset(name, split=stored.split if stored else "test")
     if stored:
-        opened, protocol = same_subset(opened, stored), protocol or stored.protocol
-    [benchmark] = benchmarks(opened, [find_protocol(protocol or "default")])
+        opened, protocol = (
+            same_subset(opened, next(each.candidates[stored] for each in subjects if each.candidates).record),
+            protocol or stored.protocol,
+        )
+    [benchmark] = benchmarks(opened, [find_protocol(protocol or "default")], added)
     for subject in subjects:
         subject.settle(benchmark.signature, seed)
     return benchmark
 
 
+def _added_metric(name: str | None) -> list[MetricFunction]:
+    """Load the metric to rank by, if it is not built in."""
+    is_added = name and (":" in name or name.casefold() in map(str.casefold, registered("metrics")))
+    return load_metrics([name] if is_added else [])
+
+
 def _known_metric(name: str, benchmark: Benchmark) -> str:
-    keys = [
-        key for key in (benchmark.scorer.keys if benchmark.scorer else ()) if key not in benchmark.unavailable
-    ]
+    keys = [key for scorer in benchmark.scorers for key in scorer.keys if key not in benchmark.unavailable]
     if "text" in benchmark.dataset.gives:
-        keys += [f"{part}.{each.key}".removeprefix("all.") for part in PARTS for each in TEXT_METRICS]
+        of_texts = (*TEXT_METRICS, *(each.metric for each in benchmark.added if each.metric.is_text))
+        keys += [f"{part}.{each.key}".removeprefix("all.") for part in PARTS for each in of_texts]
     return choose(name, keys, "metric")
 
 
@@ -233,7 +258,7 @@ def _shared_metric(results: list[Result], wanted: str | None) -> str:
     raise InputError("One subject gives only maps and the other only texts. Diagnose them one at a time.")
 
 
-def _names(subjects: list[Subject], results: list[Result]) -> list[str]:
+def _names(subjects: list[Diagnosed], results: list[Result]) -> list[str]:
     names = [
         f"{result.model}@{result.version}" if subject.stored else result.model
         for subject, result in zip(subjects, results, strict=True)

@@ -8,16 +8,14 @@ import pandas as pd
 from PIL import Image
 
 from drivegaze.common.terms import Text
+from drivegaze.datasets.reading import VideoReader
 from drivegaze.diagnostics.consistency import Grounder, Place
 from drivegaze.diagnostics.findings import Findings
 from drivegaze.diagnostics.shortlist import Pick
 from drivegaze.diagnostics.timeplots import MANOEUVRES, time_plots
-from drivegaze.diagnostics.visiting import visit
 from drivegaze.media.overlay import overlay
-from drivegaze.metrics.catalog import find_metric
 from drivegaze.reports.html import jpeg_address, render
 from drivegaze.reports.table import Table
-from drivegaze.running.clips import VideoInputs
 
 _WIDTH = 640
 _PLAIN_GROUND = (52, 56, 64)
@@ -54,8 +52,8 @@ def gallery_page(
     for pick in (pick for each in shown.values() for pick in each):
         picks.setdefault(pick.row, pick)
     exhibits = {
-        row: _exhibit(subjects, picks[row], inputs, frame, grounder)
-        for row, inputs, frame in visit(subjects[0].dataset, picks)
+        row: _exhibit(subjects, picks[row], reader, frame, grounder)
+        for row, reader, frame in subjects[0].dataset.visit(picks)
     }
     anchors: dict[int, str] = {}
     for number, each in enumerate(shown.values(), 1):
@@ -67,7 +65,7 @@ def gallery_page(
         "gallery.html",
         names=[each.name for each in subjects],
         result=subjects[0].result,
-        metric=find_metric(subjects[0].metric),
+        metric=subjects[0].result.record.metric(subjects[0].metric),
         table=table,
         galleries={heading: [exhibits[pick.row] for pick in each] for heading, each in shown.items()},
         plots=plots,
@@ -76,11 +74,11 @@ def gallery_page(
 
 
 def _exhibit(
-    subjects: list[Findings], pick: Pick, inputs: VideoInputs, frame: int, grounder: Grounder | None
+    subjects: list[Findings], pick: Pick, reader: VideoReader, frame: int, grounder: Grounder | None
 ) -> Exhibit:
     dataset, (true, *predicted) = subjects[0].dataset, pick.maps
     facts, has_pictures = dataset.frames.loc[pick.row], "video" in dataset.inputs
-    ground = _ground(inputs.image(frame) if has_pictures else None, pick.maps)
+    ground = _ground(reader.image(frame) if has_pictures else None, pick.maps)
 
     def drawn(density: np.ndarray | None, is_needed: bool = False) -> str | None:
         if density is None:
@@ -94,7 +92,7 @@ def _exhibit(
     for findings, density in zip(subjects, predicted, strict=True):
         found, places = findings.frames.loc[pick.row], None
         if grounder and "text" in found:
-            places = grounder.places(grounder.mentions(found["text"]), inputs, frame)
+            places = grounder.places(grounder.mentions(found["text"]), reader, frame)
         keys = dict.fromkeys([findings.metric, *_SCORES])
         failure = found.get("failure")
         panels.append(
@@ -102,13 +100,13 @@ def _exhibit(
                 findings.name,
                 drawn(density, has_pictures or bool(places)),
                 _plain(found.get("text", "")),
-                _numbers(found, {key: find_metric(key).label for key in keys} | _FIGURES),
+                _numbers(found, {key: findings.result.record.metric(key).label for key in keys} | _FIGURES),
                 failure if isinstance(failure, str) else None,
                 places,
             )
         )
     is_still = not (dataset.has_clips or frame)
-    title = facts.get("id", inputs.video_id if is_still else f"Video {inputs.video_id}, frame {frame}")
+    title = facts.get("id", reader.video if is_still else f"Video {reader.video}, frame {frame}")
     return Exhibit(title, [f"{axis}: {facts[axis]}" for axis in dataset.axes if facts[axis]], panels)
 
 

@@ -1,7 +1,5 @@
 """What is diagnosed: a model, prediction files, or a stored result whose predictions can be had again."""
 
-import re
-import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -10,24 +8,24 @@ from typing import Any
 
 from drivegaze.common.errors import InputError, choose, listing
 from drivegaze.datasets.base import Dataset
-from drivegaze.diagnostics.probing import asking_for_both
-from drivegaze.metrics.catalog import find_metric
+from drivegaze.models.loading import is_registered
+from drivegaze.models.options import plain_values
 from drivegaze.models.registry import registered
+from drivegaze.models.spec import ModelSpec
 from drivegaze.results.entries import Entry, find_versions, only_benchmark
 from drivegaze.results.record import Record, Signature
+from drivegaze.results.repeats import amended, same_numbers
 from drivegaze.results.result import Result
-from drivegaze.results.store import Store, same_numbers
-from drivegaze.running.entering import enter, mismatches
-from drivegaze.running.entrant import Entrant
-
-_NUMBER = re.compile(r"-?[0-9]{1,30}(\.[0-9]+)?(e[-+]?[0-9]+)?")
+from drivegaze.results.store import Store
+from drivegaze.running.models import Model, load
 
 
 @dataclass(eq=False)
-class Subject:
-    """`source` is what `evaluate` takes. Behind a stored result it may be None, for the record to supply.
+class Diagnosed:
+    """What one diagnosis is of.
 
     Attributes:
+        source: What `evaluate` takes. Behind a stored result it may be None, for the record to supply.
         candidates: If it is a stored result, its seeds on each benchmark that it is stored for.
         stored: The one of them that is meant, once the benchmark is known.
     """
@@ -37,7 +35,7 @@ class Subject:
     stored: Result | None = None
 
     @classmethod
-    def named(cls, given: Any, results: str | Path) -> "Subject":
+    def named(cls, given: Any, results: str | Path) -> "Diagnosed":
         source = as_source(given)
         if isinstance(source, Path) and _is_record(source):
             source = Result.load(source)
@@ -60,7 +58,7 @@ class Subject:
     @property
     def declares_values(self) -> bool:
         """Whether a record or a registered card says how to read its maps."""
-        return bool(self.candidates) or (isinstance(self.source, str) and _is_registered(self.source))
+        return bool(self.candidates) or (isinstance(self.source, str) and is_registered(self.source))
 
     def settle(self, signature: Signature, seed: int | None) -> None:
         """Choose the stored result that was scored on this benchmark."""
@@ -76,36 +74,28 @@ class Subject:
         seeds = {str(result.record.seed): result for result in self.candidates[signature].results}
         self.stored = seeds[next(iter(seeds)) if seed is None else choose(str(seed), seeds, "stored seed")]
 
-    def entered(
+    def loaded(
         self,
         dataset: Dataset,
         seed: int | None,
         options: Mapping[str, Any],
         values: str | None,
         shift: int | None,
-    ) -> Entrant:
-        source = self.source
+    ) -> Model:
+        """Load its model, asking for maps and texts both, as their consistency needs no truth."""
+        spec = ModelSpec(self.source, options, seed or 0, values, shift or 0)
         if self.stored:
             record = self.stored.record
-            seed, values = record.seed, values or record.card.values
-            if shift is None and (
-                recorded := re.search(r" --shift (-?[0-9]{1,9})\b", record.provenance.command)
-            ):
-                shift = int(recorded[1])
-            source = _registered_model(record) if source is None else source
-            if isinstance(source, str):
-                options = _options_again(record, options)
-        arguments = seed or 0, options, {"values": values}, shift or 0
-        if isinstance(source, Path):
-            # Files that `score` would pass over must not stand in the way.
-            with suppress(InputError):
-                entrant = enter(source, asking_for_both(dataset), *arguments)
-                if not (entrant.predictor.faults or mismatches([entrant], dataset)):  # type: ignore[attr-defined]
-                    return entrant
-        entrant = enter(source, dataset if isinstance(source, Path) else asking_for_both(dataset), *arguments)
-        if faults := mismatches([entrant], dataset):
-            raise InputError(*faults)
-        return entrant
+            source = _registered_model(record) if self.source is None else self.source
+            options = _options_again(record, options) if isinstance(source, str) else options
+            shift = record.spec.shift if shift is None else shift
+            spec = ModelSpec(source, options, record.seed, values or record.card.values, shift)
+        if not isinstance(spec.reference, Path):
+            return load(spec, dataset, ("map", "text"))
+        with suppress(InputError):  # files that `score` would pass over must not stand in the way
+            if not (model := load(spec, dataset, ("map", "text"))).faults:
+                return model
+        return load(spec, dataset)
 
     def vouch_for(self, fresh: Result) -> Result:
         """The result to show. Nothing is shown as a stored result's unless it gives that result's scores."""
@@ -115,14 +105,20 @@ class Subject:
             key = stored.record.metrics[0]
             then, now = (result.overall.get(key) for result in (stored, fresh))
             detail = (
-                f" ({find_metric(key).label} {now:.7g} against {then:.7g} stored)" if then and now else ""
+                f" ({stored.record.metric(key).label} {now:.7g} against {then:.7g} stored)"
+                if then and now
+                else ""
             )
             raise InputError(
                 f"These predictions do not give the scores of {stored.model}@{stored.version}{detail}. The "
                 "model, its weights or its device may have changed. Give --predictions the files that were "
                 "scored, or diagnose the model as it is now, by its name."
             )
-        return Result(stored.record, stored.path, fresh.scores)
+        return Result(
+            amended(stored, fresh).record.model_copy(update={"card": stored.record.card}),
+            stored.path,
+            fresh.scores,
+        )
 
 
 def as_source(given: Any) -> Any:
@@ -136,7 +132,9 @@ def as_source(given: Any) -> Any:
     return given
 
 
-def shared_benchmark(subjects: Sequence[Subject], key: str | None, **wanted: str | None) -> Signature | None:
+def shared_benchmark(
+    subjects: Sequence[Diagnosed], key: str | None, **wanted: str | None
+) -> Signature | None:
     """The benchmark of the stored results among the subjects. `wanted` holds fields of a signature."""
     stored = [subject.candidates for subject in subjects if subject.candidates]
     if not stored:
@@ -159,28 +157,16 @@ def shared_benchmark(subjects: Sequence[Subject], key: str | None, **wanted: str
     return only_benchmark(shared, "What you named is stored")
 
 
-def same_subset(dataset: Dataset, signature: Signature) -> Dataset:
+def same_subset(dataset: Dataset, record: Record) -> Dataset:
     """The frames that a partial result was scored on."""
-    rule = re.fullmatch(
-        r"(?:--videos (.+?))? ?(?:--every ([0-9]+))? ?(?:--limit ([0-9]+))?", signature.subset
-    )
-    if rule is None or dataset.subset_rule or dataset.name != signature.dataset:
+    if record.subset is None or dataset.subset_rule or dataset.name != record.signature.dataset:
         return dataset
-    videos, every, limit = rule.groups()
-    return dataset.subset(
-        videos.split(",") if videos else None, int(every or 1), int(limit) if limit else None
-    )
+    return dataset.subset(**dict(record.subset))
 
 
 def _is_model(name: str) -> bool:
     is_code = name.endswith(".py") or (":" in name and name.rpartition(":")[2].isidentifier())
-    return is_code or _is_registered(name)
-
-
-def _is_registered(name: str) -> bool:
-    known = {each.casefold() for each in registered("models")}
-    gaze, _, captioner = (typed := name.strip().casefold()).rpartition("+")
-    return typed in known or {gaze, captioner} <= known
+    return is_code or is_registered(name)
 
 
 def _is_record(path: Path) -> bool:
@@ -197,9 +183,8 @@ def _stored(results: str | Path) -> list[Result]:
 
 def _registered_model(record: Record) -> str:
     """A record is data, perhaps a stranger's. Only a model that is installed is run on its word."""
-    with suppress(ValueError, IndexError):
-        if record.origin == "measured" and _is_registered(name := shlex.split(record.provenance.command)[2]):
-            return name
+    if record.origin == "measured" and is_registered(record.spec.reference):
+        return record.spec.reference
     wanted = (
         "the files that were scored" if record.origin == "scored" else "its file.py:name, or what --save kept"
     )
@@ -211,14 +196,12 @@ def _registered_model(record: Record) -> str:
 
 def _options_again(record: Record, given: Mapping[str, Any]) -> dict[str, Any]:
     """Only numbers and switches are taken from a record. Any other option could name a file or code."""
-    options: dict[str, Any] = {}
-    for key, text in record.options.items():
-        if text in ("True", "False"):
-            options[key] = text == "True"
-        elif number := _NUMBER.fullmatch(text):
-            options[key] = float(text) if any(number.groups()) else int(text)
-    options |= given
-    if absent := [f"{key}={text}" for key, text in record.options.items() if key not in {*options, "device"}]:
+    options = plain_values(record.options) | dict(given)
+    if absent := [
+        f"{key}={text}"
+        for key, text in record.options.items()
+        if key not in {*options, "device", *record.spec.neutral_options}
+    ]:
         raise InputError(
             f"{record.card.name}@{record.version} was run with {listing(absent)}. Give the same with "
             "--weights or --option, or give --predictions what --save kept."

@@ -3,8 +3,8 @@
 from drivegaze.common.errors import counted
 from drivegaze.diagnostics.findings import AT_THE_EDGE, Figure, Findings
 from drivegaze.diagnostics.prioritisation import FAILURES
-from drivegaze.metrics.catalog import find_metric
-from drivegaze.reports.table import THIN_MARK, Cell, Column, Row, Section, Table
+from drivegaze.reports.content import THIN_MARK, Cell, Column, Row, Section
+from drivegaze.reports.table import Table
 from drivegaze.results.statistics import FEWEST_VIDEOS
 
 _STRATUM, _FRAMES, _VIDEOS = Column("", "Stratum"), Column("Score", "Frames"), Column("Score", "Videos")
@@ -35,7 +35,7 @@ _LEGEND = {
 
 def strata_table(subjects: list[Findings], axes: list[str], notes: list[str]) -> Table:
     """A section per subject."""
-    metric = find_metric(subjects[0].metric)
+    metric = subjects[0].result.record.metric(subjects[0].metric)
     columns = {metric.key: Column("Score", metric.heading), "in_view": Column("Score", "In view")} | _COLUMNS
     sections = []
     for findings in subjects:

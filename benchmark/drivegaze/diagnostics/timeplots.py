@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from drivegaze.diagnostics.findings import Findings
-from drivegaze.metrics.catalog import find_metric
 
 MANOEUVRES = {
     "lat": "turn or lane change",
@@ -68,7 +67,7 @@ def time_plots(subjects: list[Findings], anchors: Mapping[int, str]) -> list[Tim
                 ],
             )
         )
-    sign = 1 if find_metric(metric).higher_is_better else -1
+    sign = subjects[0].result.record.metric(metric).sign
     return sorted(plots, key=lambda plot: sign * (plot.means[-1] - sum(plot.means[:-1])))
 
 

@@ -1,17 +1,15 @@
 """Building a model from its name."""
 
-import hashlib
-import importlib
 import inspect
-import sys
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 from drivegaze.common.errors import InputError, choose
 from drivegaze.models.cards import ModelCard
+from drivegaze.models.modules import UserModules
+from drivegaze.models.pairs import Pair, shared_out
 from drivegaze.models.predictor import FunctionPredictor, Predictor
 from drivegaze.models.registry import ModelEntry, accepted_options, describe, registered
 
@@ -25,13 +23,14 @@ def load_model(name: str, **options: Any) -> Predictor:
     if halves := _halves(name):
         return _load_pair(*halves, options)
     try:
-        target, default_name = _find_model(name)
+        target, default_name, modules = _find_model(name)
         if isinstance(target, ModelEntry):
             factory = target.resolve(target.factory)
             model = factory(**accepted_options(factory, options, f"model '{name}'"))
             model.card = getattr(model, "card", target.card)
         elif inspect.isclass(target):
-            model = target(**accepted_options(target, options, f"model '{name}'"))
+            with modules.active() if modules else nullcontext():
+                model = target(**accepted_options(target, options, f"model '{name}'"))
         elif options:
             raise InputError(f"'{name}' is not a class, so it cannot take the options {', '.join(options)}.")
         else:
@@ -40,7 +39,17 @@ def load_model(name: str, **options: Any) -> Predictor:
         raise
     except (Exception, SystemExit) as error:
         raise InputError(f"The model '{name}' could not be loaded: {describe(error)}") from error
-    return FunctionPredictor(model, default_name) if _is_function(model, name) else model
+    predictor = FunctionPredictor(model, default_name) if _is_function(model, name) else model
+    if modules:
+        with suppress(AttributeError):  # one that is frozen finds its later imports on the path
+            predictor.user_modules = modules  # type: ignore[union-attr]
+    return predictor
+
+
+def is_registered(name: str) -> bool:
+    """Whether a name is that of an installed model or of a pair of them, so that it runs no user's code."""
+    known = {each.casefold() for each in registered("models")}
+    return all(part.strip().casefold() in known for part in _halves(name) or [name])
 
 
 def listed_card(name: str) -> ModelCard | None:
@@ -75,8 +84,6 @@ def _halves(name: str) -> tuple[str, str] | None:
 
 
 def _load_pair(gaze: str, captioner: str, options: Mapping[str, Any]) -> Predictor:
-    from drivegaze.models.pairs import Pair, shared_out
-
     for_gaze, for_captioner = shared_out(options)
     if "device" in options and (card := listed_card(gaze)) and card.regime != "prior":
         for_gaze.setdefault("device", options["device"])
@@ -95,39 +102,15 @@ def _is_function(model: Any, name: str) -> bool:
     return True
 
 
-def _find_model(name: str) -> tuple[Any, str]:
-    """The object that `name` refers to, and what to call it if it has no card."""
+def _find_model(name: str) -> tuple[Any, str, UserModules | None]:
+    """The object that `name` refers to, what to call it if it has no card, and any modules of the user's."""
     source, colon, attribute = name.rpartition(":")
     if name.endswith(".py"):
         raise InputError(f"Name the function or class in the file too, as in {name}:predict.")
     if not colon:
         points = registered("models")
         name = choose(name, points, "model")
-        return points[name].load(), name
-    module = _import_file(Path(source).expanduser()) if source.endswith(".py") else _import_module(source)
-    if not hasattr(module, attribute):
-        public = [key for key, value in vars(module).items() if callable(value) and not key.startswith("_")]
-        attribute = choose(attribute, public, f"name in {source}:")
-    stem = Path(source).stem if source.endswith(".py") else source
-    return getattr(module, attribute), stem if attribute == "predict" else f"{stem}.{attribute}"
-
-
-def _import_module(name: str) -> ModuleType:
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
-    return importlib.import_module(name)
-
-
-def _import_file(path: Path) -> ModuleType:
-    if not path.is_file():
-        raise InputError(f"{path}: no such file. A model of your own is named as file.py:function.")
-    path = path.resolve()
-    # Under a name of its own, so that a file called model.py or random.py hides no other module.
-    module = ModuleType(f"_drivegaze_model_{hashlib.sha256(bytes(path)).hexdigest()[:8]}")
-    module.__file__ = str(path)
-    sys.modules[module.__name__] = module
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))
-    # From the source every time: cached bytecode can miss an edit made within the same second.
-    exec(compile(path.read_bytes(), path, "exec"), vars(module))
-    return module
+        return points[name].load(), name, None
+    modules, stem = UserModules(source), Path(source).stem if source.endswith(".py") else source
+    default_name = stem if attribute.casefold() == "predict" else f"{stem}.{attribute}"
+    return modules.load(attribute), default_name, modules

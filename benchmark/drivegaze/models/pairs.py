@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby, islice
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -11,16 +11,16 @@ from drivegaze.captioner import Captioner, Question, question_of
 from drivegaze.common.errors import InputError
 from drivegaze.media.overlay import overlay
 from drivegaze.models.cards import ModelCard
+from drivegaze.models.modules import own_modules
 from drivegaze.models.predictor import Clip, Prediction, Predictor
-
-if TYPE_CHECKING:
-    from drivegaze.datasets.base import Dataset
 
 HINT = "The heat map over the picture shows where the driver looks; yellow is most."
 QUESTION = "What is the driver looking at, and why?"
 
 
 class Pair:
+    """A gaze model and a captioner as one predictor."""
+
     takes_what_there_is = True
 
     def __init__(self, gaze: Predictor, captioner: Captioner) -> None:
@@ -31,7 +31,12 @@ class Pair:
         self.gaze, self.captioner, self.batch_size = gaze, captioner, captioner.batch_size
         self.device = getattr(gaze, "device", getattr(captioner, "device", "cpu"))
         self.stateless = all(getattr(part, "stateless", False) for part in (gaze, captioner))
-        self.fingerprint = " ".join(getattr(part, "fingerprint", "") for part in (gaze, captioner))
+        self.halves = gaze, captioner
+        self.fingerprint = " ".join(getattr(part, "fingerprint", "") for part in self.halves).strip()
+        self.public_options = [
+            *(f"gaze.{name}" for name in getattr(gaze, "public_options", ())),
+            *getattr(captioner, "public_options", ()),
+        ]
         self.neutral_options = getattr(captioner, "neutral_options", ())
         self.card = self._card()
         if hasattr(gaze, "start_video"):
@@ -41,12 +46,15 @@ class Pair:
         getattr(gaze, "want", lambda outputs: None)(frozenset({"map"}))
 
     def predict(self, clips: Sequence[Clip]) -> Iterator[Prediction]:
-        maps, ask = list(self._maps(clips)), getattr(self.captioner, "question_for", question_of)
+        with own_modules(self.gaze):
+            maps = list(self._maps(clips))
+        ask = getattr(self.captioner, "question_for", question_of)
         questions = [
             Question([overlay(clip.image, self._density(image))], f"{HINT} {ask(clip) or QUESTION}")
             for clip, image in zip(clips, maps, strict=True)
         ]
-        return map(Prediction, maps, self.captioner.answer(questions))
+        with own_modules(self.captioner):
+            yield from map(Prediction, maps, self.captioner.answer(questions))
 
     def _maps(self, clips: Sequence[Clip]) -> Iterator[np.ndarray]:
         for batch in _batches(clips, getattr(self.gaze, "batch_size", None) or len(clips)):
@@ -59,9 +67,10 @@ class Pair:
     def _density(self, image: np.ndarray) -> np.ndarray:
         return np.exp(image - image.max()) if self.card.values == "log" else image
 
-    def _fit(self, training: "Dataset") -> None:
-        for part in (self.gaze, self.captioner):
-            getattr(part, "fit", lambda training: None)(training)
+    def _fit(self, training: Any) -> None:
+        for part in self.halves:
+            with own_modules(part):
+                getattr(part, "fit", lambda training: None)(training)
 
     def _card(self) -> ModelCard:
         gaze, captioner = self.gaze.card, self.captioner.card
@@ -81,7 +90,7 @@ class Pair:
 
 
 def _batches(clips: Sequence[Clip], most: int) -> Iterator[list[Clip]]:
-    """A gaze model is promised clips of one video, and no more at a time than it asks for."""
+    """Split clips as a gaze model is promised them: of one video, and no more than it asks for."""
     for _, group in groupby(clips, attrgetter("video_id")):
         while batch := list(islice(group, most)):
             yield batch

@@ -42,7 +42,9 @@ class ClipSource(Protocol):
 
     video_id: str
 
+    @property
     def shape(self) -> tuple[int, int]: ...
+    @property
     def rate(self) -> float | None: ...
     def history(self, frame: int) -> list[int]: ...
     def image(self, frame: int) -> np.ndarray: ...
@@ -71,12 +73,12 @@ class Clip:
     @property
     def shape(self) -> tuple[int, int]:
         """The (height, width) at which this video's maps are scored. A map of another size is resized."""
-        return self._source.shape()
+        return self._source.shape
 
     @property
     def rate(self) -> float | None:
         """This video's frames per second, if the dataset knows."""
-        return self._source.rate()
+        return self._source.rate
 
     @property
     def history(self) -> list["Clip"]:
@@ -161,7 +163,8 @@ class Predictor(Protocol):
     It may also have `start_video()`, called before each video; `fit(training_split)`, called once
     before a run; `batch_size`, the most clips that it wants at a time; `stateless`, true if each
     prediction depends on its clip alone; `fingerprint`, a string that changes whenever it does;
-    `neutral_options`, the names of those that cannot change a prediction; and
+    `neutral_options`, the names of those that cannot change a prediction; `public_options`, the
+    names of those whose text may be published; and
     `want(outputs)`, told which of "map" and "text" can be scored.
     """
 
@@ -186,3 +189,8 @@ class FunctionPredictor:
 
     def predict(self, clips: Sequence[Clip]) -> Iterable[Any]:
         return map(self.function, clips)  # lazily: each result is copied before the next call
+
+
+def trait(predictor: object, name: str) -> Any:
+    """An optional attribute of a predictor, or of the plain function behind it; None if it is absent."""
+    return getattr(predictor.function if isinstance(predictor, FunctionPredictor) else predictor, name, None)

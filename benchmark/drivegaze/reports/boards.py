@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from drivegaze.common.errors import counted, listing
-from drivegaze.metrics.catalog import find_metric
+from drivegaze.metrics.metric import Metric
+from drivegaze.reports.content import Column, Link
 from drivegaze.reports.scores import (
     MAP_HEADLINE,
     TEXT_HEADLINE,
@@ -20,11 +21,10 @@ from drivegaze.reports.scores import (
     strata_columns,
     title_of,
 )
-from drivegaze.reports.table import Column, Link, Table
+from drivegaze.reports.table import Table
 from drivegaze.results.entries import Entry, named, ranked
 from drivegaze.results.statistics import FEWEST_VIDEOS, Selection
 from drivegaze.results.submission import Submission
-from drivegaze.results.sums import is_text
 
 MOST_STRATA = 40  # of an axis on a leaderboard; `drivegaze table` shows any number
 SYNTHETIC_WARNING = (
@@ -49,15 +49,18 @@ class Contest:
     def of_texts(self) -> bool:
         return self.kind == "Texts"
 
+    def metric(self, key: str) -> Metric:
+        return self.entries[0].metric(key)
+
     @cached_property
     def primary(self) -> str:
-        own = (key for key in primary_metrics(self.entries) if is_text(key) == self.of_texts)
+        own = (key for key in primary_metrics(self.entries) if self.metric(key).is_text == self.of_texts)
         return next(own, self.metrics[0])
 
     @cached_property
     def other_metrics(self) -> list[str]:
         keys = dict.fromkeys(key for entry in self.entries for key in entry.metrics)
-        return [key for key in keys if is_text(key) == self.of_texts and key not in self.metrics]
+        return [key for key in keys if self.metric(key).is_text == self.of_texts and key not in self.metrics]
 
     @cached_property
     def prior(self) -> Entry | None:
@@ -106,16 +109,18 @@ class Contest:
         )
 
     def overall(self, metrics: Sequence[str]) -> dict[Column, Score]:
-        return overall_columns(metrics) | (overall_columns([self.primary], self.prior) if self.prior else {})
+        return overall_columns(self.entries, metrics) | (
+            overall_columns(self.entries, [self.primary], self.prior) if self.prior else {}
+        )
 
     def by_stratum(self, axis: str, gain: bool = False) -> dict[Column, Score]:
         """For texts, a scenario has all four metrics, as the W3DA papers lay it out."""
         metrics = self.metrics if self.of_texts and axis == "scenario" and not gain else [self.primary]
-        return strata_columns(self.strata[axis], metrics, self.prior if gain else None)
+        return strata_columns(self.entries, self.strata[axis], metrics, self.prior if gain else None)
 
     def heat_map_table(self, most: int) -> Table:
-        strata = strata_columns(self.selections[:MOST_STRATA], [self.primary])
-        return self.table(overall_columns([self.primary]) | strata, most=most, intervals=False)
+        strata = strata_columns(self.entries, self.selections[:MOST_STRATA], [self.primary])
+        return self.table(overall_columns(self.entries, [self.primary]) | strata, most=most, intervals=False)
 
     def label(self, entry: Entry) -> str:
         card = self.cards.get((entry.model, entry.first.version))
@@ -123,7 +128,7 @@ class Contest:
         return Link(label_of(entry), address) if address else label_of(entry)
 
     def _worst_stratum(self, entry: Entry) -> str:
-        sign = 1 if find_metric(self.primary).higher_is_better else -1
+        sign = self.metric(self.primary).sign
         values = {
             selection[0]: estimate.value
             for selection in self.selections

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from drivegaze.common.errors import counted, listing
-from drivegaze.metrics.catalog import IG_SHARE, find_metric
+from drivegaze.metrics.catalog import IG_SHARE
 from drivegaze.results.entries import Entry
 from drivegaze.results.overlap import overlaps
 
@@ -17,7 +17,7 @@ def caveats(entries: Sequence[Entry], shown: Collection[str]) -> list[str]:
     for entry in entries:
         for key, reason in () if entry.first.is_ceiling else entry.record.unavailable.items():
             if key in shown or key in ("ig_density", "cider_r"):
-                absent.setdefault(reason, {})[find_metric(key).label] = None
+                absent.setdefault(reason, {})[entry.record.metric(key).label] = None
     notes += [
         f"No {listing(list(labels))}: "
         f"{reason[0].lower() + reason[1:] if reason.startswith(('The', 'No', 'It')) else reason}"
@@ -43,8 +43,13 @@ def own_caveats(entry: Entry, shown: Collection[str]) -> list[str]:
     notes = [f"{model}: training data overlaps the test: {overlap}." for overlap in overlaps(record)]
     if entry.first.is_ceiling:
         notes.append(f"{model}: {record.card.summary}")
-    if entry.forfeits:
+    if not (entry.first.is_ceiling or all(map(entry.is_ranked, shown))):
         notes.append(f"{model} is unranked: its predictions made this protocol skip {skipped(entry)}.")
+    if outdated := [key for key in entry.outdated if key in shown]:
+        notes.append(f"{model} has no {listing(outdated)} by the latest code of that metric. Score it again.")
+    if record.resized and any(not entry.metric(key).is_text for key in shown if entry.has(key)):
+        sizes = listing([f"{sizes} on {counted(count, 'frame')}" for sizes, count in record.resized.items()])
+        notes.append(f"{model}'s maps were resized: {sizes}.")
     if blank := record.counts.get("frames with a blank prediction"):
         notes.append(f"{model} predicted a blank map on {counted(blank, 'frame')}.")
     if "kld" in shown and (zero := entry.estimate("zero_mass")) and zero.value > 0.01:
@@ -56,7 +61,7 @@ def own_caveats(entry: Entry, shown: Collection[str]) -> list[str]:
 
 
 def skipped(entry: Entry) -> str:
-    forfeits = {key: count for result in entry.results for key, count in result.record.forfeits.items()}
+    """Word the frames that an entry's predictions left without a score."""
     return listing(
-        [f"{find_metric(key).label} on {counted(count, 'frame')}" for key, count in forfeits.items()]
+        [f"{entry.metric(key).label} on {counted(count, 'frame')}" for key, count in entry.forfeits.items()]
     )

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from drivegaze.common.errors import counted, listing
-from drivegaze.metrics.catalog import find_metric
+from drivegaze.reports.content import Cell
 from drivegaze.reports.markdown import code_block, escape, folded, render
 from drivegaze.reports.scores import MAP_HEADLINE, TEXT_HEADLINE, headline, title_of
-from drivegaze.reports.table import Cell, Table, text_table
+from drivegaze.reports.table import Table, text_table
 from drivegaze.results.comparison import Comparison, Difference
+from drivegaze.results.entries import metric_of
 from drivegaze.results.statistics import FEWEST_VIDEOS
 from drivegaze.results.versions import History, Step
 
@@ -17,11 +18,13 @@ _MOST_CHARACTERS = 60_000  # GitHub refuses a comment of over 65,536
 def conclusion(comparison: Comparison) -> str:
     old, new = comparison.old.name, comparison.new.name
     if comparison.regressions:
-        return f"Regression: {new} is worse than {old} in {_places(comparison.regressions)}."
+        return f"Regression: {new} is worse than {old} in {_places(comparison, comparison.regressions)}."
     if not comparison.is_decidable:
         return f"No verdict on {new} against {old}: that takes {FEWEST_VIDEOS} videos or more."
     better = [each for each in comparison.gated_differences if each.verdict == "better"]
-    return f"No regression from {old} to {new}" + (f"; it is better in {_places(better)}." if better else ".")
+    return f"No regression from {old} to {new}" + (
+        f"; it is better in {_places(comparison, better)}." if better else "."
+    )
 
 
 def gate_table(comparison: Comparison) -> Table:
@@ -39,14 +42,16 @@ def gate_table(comparison: Comparison) -> Table:
         for entry in (comparison.old, comparison.new)
         if entry.record.card.backbone
     ]
-    return differences_table(title_of(comparison.old), comparison.gated_differences, [note, *backbones])
+    return differences_table(
+        comparison, title_of(comparison.old), comparison.gated_differences, [note, *backbones]
+    )
 
 
 def other_metrics_table(comparison: Comparison, everywhere: bool) -> Table | None:
     """The metrics outside the gate: in every stratum, or only overall."""
     others = [each for each in comparison.differences if not each.gated]
     shown = [each for each in others if everywhere or each.axis == "overall"]
-    return differences_table("Other metrics", shown) if shown else None
+    return differences_table(comparison, "Other metrics", shown) if shown else None
 
 
 def worst_frames_table(comparison: Comparison) -> Table | None:
@@ -56,7 +61,7 @@ def worst_frames_table(comparison: Comparison) -> Table | None:
     rows: list[list] = [
         [*map(str, labels), Cell(old), Cell(new)] for *labels, old, new in frames.itertuples(index=False)
     ]
-    title = f"Frames that lost most {find_metric(comparison.gated[0]).heading}"
+    title = f"Frames that lost most {comparison.old.metric(comparison.gated[0]).heading}"
     return text_table(title, [str(name).capitalize() for name in frames.columns], rows, keys=2)
 
 
@@ -85,7 +90,7 @@ def history_table(history: History) -> Table:
         rows.append([step.entry.first.version, *cells, _change(step), *facts])
     headings = [
         "Version",
-        *(find_metric(metric).heading for metric in metrics),
+        *(metric_of(entries, metric).heading for metric in metrics),
         "Against the version before",
         *["Backbone"] * has_backbone,
         "Date",
@@ -103,15 +108,15 @@ def _change(step: Step) -> str:
     if not isinstance(step.comparison, Comparison):
         return step.comparison or ""
     if step.regressions:
-        return f"REGRESSION in {_places(step.regressions)}"
+        return f"REGRESSION in {_places(step.comparison, step.regressions)}"
     overall = [each for each in step.comparison.gated_differences if each.axis == "overall"]
-    return ", ".join(f"{find_metric(each.metric).label} {each.verdict}" for each in overall)
+    return ", ".join(f"{step.entry.metric(each.metric).label} {each.verdict}" for each in overall)
 
 
-def _places(differences: Sequence[Difference]) -> str:
+def _places(comparison: Comparison, differences: Sequence[Difference]) -> str:
     metrics = dict.fromkeys(each.metric for each in differences)
     return " and ".join(
-        f"{find_metric(metric).label} "
+        f"{comparison.old.metric(metric).label} "
         f"({listing([_stratum(each) for each in differences if each.metric == metric], 6)})"
         for metric in metrics
     )
@@ -131,13 +136,15 @@ def p_text(difference: Difference) -> str:
     return "" if p_value is None else "<0.001" if p_value < 0.001 else f"{p_value:.3f}"
 
 
-def differences_table(title: str, differences: Sequence[Difference], notes: list[str] | None = None) -> Table:
+def differences_table(
+    comparison: Comparison, title: str, differences: Sequence[Difference], notes: list[str] | None = None
+) -> Table:
     rows: list[list] = []
     for each in differences:
         verdict = "worse: REGRESSION" if each.regression else each.verdict
         rows.append(
             [
-                find_metric(each.metric).heading,
+                comparison.old.metric(each.metric).heading,
                 _stratum(each),
                 verdict,
                 Cell(each.old),

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from drivegaze.common.errors import InputError, choose
-from drivegaze.metrics.catalog import IG_SHARE
+from drivegaze.metrics.catalog import BUILT_IN, IG_SHARE
+from drivegaze.reports.content import Column
 from drivegaze.reports.protocols import protocol_table
 from drivegaze.reports.scores import (
     MAP_HEADLINE,
@@ -18,12 +19,20 @@ from drivegaze.reports.scores import (
     score_table,
     strata_columns,
 )
-from drivegaze.reports.table import Column, Table
-from drivegaze.results.entries import PRIMARY, Entry, by_benchmark, latest, matching, named, require_named
+from drivegaze.reports.table import Table
+from drivegaze.results.entries import (
+    PRIMARY,
+    Entry,
+    by_benchmark,
+    latest,
+    matching,
+    metric_of,
+    named,
+    require_named,
+)
 from drivegaze.results.result import Names, Result, split_names
 from drivegaze.results.statistics import AVERAGES
 from drivegaze.results.store import Store
-from drivegaze.results.sums import is_text
 
 
 def make_table(
@@ -94,7 +103,9 @@ def make_table(
         _layout(chosen, keys, crossings, kept, _prior(entries, gain_over), named(entries, "mean-map"))
         for entries, chosen in shown
     ]
-    only_texts = all(is_text(score.metric) for layout in layouts for score in layout.scores.values())
+    only_texts = all(
+        metric_of(rows, score.metric).is_text for layout in layouts for score in layout.scores.values()
+    )
     regimes = {entry.record.card.regime for entry in rows}
     return score_table(
         layouts, average=average, intervals=intervals, by_regime=only_texts and len(regimes) > 1
@@ -145,12 +156,13 @@ def _layout(
     mean_map: list[Entry],
 ) -> Layout:
     first = entries[0].first
-    texts = headline(entries, TEXT_HEADLINE)
+    texts, added = headline(entries, TEXT_HEADLINE), [[each.key] for each in entries[0].added]
+    keys = [key for key in keys if key.rpartition(".")[2] in (*BUILT_IN, *(name for [name] in added))]
     scores: dict[Column, Score] = overall_columns(
-        keys or headline(entries, (*MAP_HEADLINE, *TEXT_HEADLINE, WELL_FORMED)), prior
+        entries, keys or headline(entries, (*MAP_HEADLINE, *TEXT_HEADLINE, WELL_FORMED, *added)), prior
     )
     if mean_map and not (keys or prior) and mean_map[-1].has(PRIMARY[0]):
-        scores |= overall_columns(PRIMARY[:1], mean_map[-1])
+        scores |= overall_columns(entries, PRIMARY[:1], mean_map[-1])
     for crossing in [[axis] for axis in first.record.axes] if crossings is None else crossings:
         if not set(crossing) <= set(first.record.axes):
             continue
@@ -161,7 +173,7 @@ def _layout(
         if not keys and texts and crossing == ["scenario"]:  # as the W3DA papers lay it out
             groups[-1] = texts
         for metrics in groups:
-            scores |= strata_columns(selections, metrics, prior)
+            scores |= strata_columns(entries, selections, metrics, prior)
     return Layout(entries, scores, (keys or primary_metrics(entries))[0])
 
 

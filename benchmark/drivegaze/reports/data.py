@@ -3,10 +3,10 @@
 import pandas as pd
 
 from drivegaze.media.tables import csv_text
-from drivegaze.reports.table import Cell, Table
+from drivegaze.reports.content import Cell, Content
 
 
-def to_frame(table: Table) -> pd.DataFrame:
+def to_frame(table: Content) -> pd.DataFrame:
     """A row per row, at full precision. Intervals, deviations and counts stand beside their value."""
     records = []
     for section in table.sections:
@@ -36,5 +36,5 @@ def to_frame(table: Table) -> pd.DataFrame:
     return pd.DataFrame(records)
 
 
-def to_csv(table: Table) -> str:
+def to_csv(table: Content) -> str:
     return csv_text(to_frame(table))

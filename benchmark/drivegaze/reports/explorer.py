@@ -12,14 +12,15 @@ from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
 from drivegaze.common.errors import listing
-from drivegaze.metrics.catalog import IG_SHARE, find_metric
+from drivegaze.metrics.catalog import IG_SHARE
 from drivegaze.reports.boards import ORIGINS, SYNTHETIC_WARNING, Board, Contest, inputs_of, submission_facts
 from drivegaze.reports.caveats import own_caveats
 from drivegaze.reports.changes import change_cell, history_table, p_text
+from drivegaze.reports.content import Cell, Link
 from drivegaze.reports.html import render
 from drivegaze.reports.published import reported, reported_datasets
 from drivegaze.reports.scores import MODEL, RANK, Layout, overall_columns, score_table, strata_columns
-from drivegaze.reports.table import Cell, Link, Table
+from drivegaze.reports.table import Table
 from drivegaze.results.comparison import Comparison, Gate
 from drivegaze.results.entries import Entry
 from drivegaze.results.overlap import footage
@@ -120,8 +121,10 @@ def _model(board: Board, contest: Contest, entry: Entry) -> Json:
 
 def _metric(contest: Contest, key: str, prior: Entry | None = None) -> Json:
     """The table that ranks by one metric, or by its gain. A row names its model by its place in `models`."""
-    metric, entries = find_metric(key), list(contest.ranks)
-    scores = overall_columns([key], prior) | strata_columns(contest.selections, [key], prior)
+    metric, entries = contest.metric(key), list(contest.ranks)
+    scores = overall_columns(entries, [key], prior) | strata_columns(
+        entries, contest.selections, [key], prior
+    )
     places = {entry: str(place) for place, entry in enumerate(entries)}
     table = score_table([Layout(entries, scores, key, label=places.__getitem__)], signed=False)
     return {
@@ -146,12 +149,12 @@ def _metric(contest: Contest, key: str, prior: Entry | None = None) -> Json:
 
 def _pairs(contest: Contest, keys: Sequence[str]) -> Json:
     """By "metric old new": for each stratum, what `compare --metric` gives as change, p-value and verdict."""
-    entries = [entry for entry in contest.ranks if entry.is_ranked]
+    entries = [entry for entry in contest.ranks if entry.is_ranked(contest.primary)]
     places = {entry: place for place, entry in enumerate(contest.ranks)}
     strata = [("overall", "all"), *(selection[0] for selection in contest.selections)]
     pairs = {}
     for key, old, new in _paired(entries, contest.prior, keys):
-        if old.has(key) and new.has(key):
+        if all(each.has(key) and each.is_ranked(key) for each in (old, new)):
             found = {
                 (each.axis, each.stratum): [_cell(change_cell(each)), p_text(each), each.verdict]
                 for each in Comparison(old, new, Gate(key)).gated_differences

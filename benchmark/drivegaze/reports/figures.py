@@ -8,9 +8,11 @@ from matplotlib.figure import Figure
 
 from drivegaze.common.errors import choose
 from drivegaze.common.files import replacing
-from drivegaze.metrics.catalog import find_metric
+from drivegaze.metrics.metric import Metric
+from drivegaze.reports.content import Cell
 from drivegaze.reports.scores import MODEL, title_of
-from drivegaze.reports.table import Cell, Table
+from drivegaze.reports.table import Table
+from drivegaze.results.entries import metric_of
 from drivegaze.results.store import slug
 from drivegaze.results.versions import History
 
@@ -18,7 +20,7 @@ MOST_ROWS = 30
 _BLUE, _ORANGE = "#0072B2", "#D55E00"  # apart for colour-blind readers too
 
 
-def heat_map(table: Table, metric: str, path: Path) -> None:
+def heat_map(table: Table, metric: Metric, path: Path) -> None:
     """Models against strata, from a table of one metric. Darker is worse."""
     rows = [row for row in table.rows if not row.is_count][:MOST_ROWS]
     cells = [[row.cells.get(column) for column in table.columns] for row in rows]
@@ -31,7 +33,7 @@ def heat_map(table: Table, metric: str, path: Path) -> None:
     axes = figure.add_axes(
         tuple(np.divide((left, bottom, width, height), np.tile(figure.get_size_inches(), 2)))
     )
-    higher = find_metric(metric).higher_is_better
+    higher = metric.higher_is_better
     axes.imshow(values, colormaps["cividis" if higher else "cividis_r"], aspect="auto")
     for (y, x), value in np.ndenumerate(values):
         if isinstance(cell := cells[y][x], Cell):
@@ -53,7 +55,7 @@ def heat_map(table: Table, metric: str, path: Path) -> None:
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
     axes.set_title(
-        f"{find_metric(metric).label} on {_plain(table.sections[0].title)}; darker is worse",
+        f"{_plain(metric.label)} on {_plain(table.sections[0].title)}; darker is worse",
         loc="left",
         size=10,
     )
@@ -74,7 +76,12 @@ def history_plot(history: History, path: Path | None = None) -> Path:
     for axes, metric in zip(panels, metrics, strict=True):
         estimates = [step.entry.estimate(metric, (), average) for step in steps]
         values = np.array([each.value if each else np.nan for each in estimates])
-        margins = [each.interval[1] - each.value if each and each.interval else 0 for each in estimates]
+        margins = np.array(
+            [
+                np.abs(np.subtract(each.interval, each.value)) if each and each.interval else (0, 0)
+                for each in estimates
+            ]
+        ).T
         axes.errorbar(
             range(len(steps)),
             values,
@@ -95,7 +102,7 @@ def history_plot(history: History, path: Path | None = None) -> Path:
                 zorder=3,
                 label="regression, overall or in a stratum",
             )
-        axes.set_ylabel(find_metric(metric).heading)
+        axes.set_ylabel(_plain(metric_of((step.entry for step in steps), metric).heading))
         axes.set_xlim(-0.5, len(steps) - 0.5)
         axes.spines[["top", "right"]].set_visible(False)
         axes.legend(frameon=False, fontsize=8, ncols=2, loc="lower left", bbox_to_anchor=(0, 1))

@@ -4,7 +4,8 @@ import inspect
 from importlib.metadata import EntryPoint
 from typing import Any
 
-from drivegaze.metrics.catalog import IG_SHARE, MAP_METRICS, TEXT_METRICS
+from drivegaze.metrics.catalog import BUILT_IN
+from drivegaze.metrics.metric import Metric
 from drivegaze.metrics.protocols import PROTOCOLS
 from drivegaze.models.cards import ModelCard
 from drivegaze.models.registry import DatasetEntry, describe, registered
@@ -32,9 +33,16 @@ def inventory() -> dict[str, list[dict[str, Any]]]:
                 "needs": each.needs,
                 "higher_is_better": each.higher_is_better,
             }
-            for each in (*MAP_METRICS, IG_SHARE, *TEXT_METRICS)
+            for each in (*BUILT_IN.values(), *map(_installed_metric, registered("metrics").values()))
         ],
     }
+
+
+def _installed_metric(point: EntryPoint) -> Metric:
+    try:
+        return Metric.of(point.load(), point.name)
+    except Exception as error:  # one broken plug-in must not hide the rest
+        return Metric(point.name, point.name, (), f"Cannot be loaded: {describe(error)}")
 
 
 def _described(point: EntryPoint) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import unicodedata
 from itertools import groupby
 
-from drivegaze.reports.table import Cell, Column, Row, Table
+from drivegaze.reports.content import Cell, Column, Content, Row
 
 _SYMBOLS = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -62,7 +62,7 @@ def escape(text: str) -> str:
     return "".join(map(escaped, " ".join(text.split()))).replace("--", "-{}-")
 
 
-def render(table: Table) -> str:
+def render(table: Content) -> str:
     columns = [*table.keys, *table.columns]
     lines = [r"\toprule", *_heading(columns)]
     for section in table.sections:

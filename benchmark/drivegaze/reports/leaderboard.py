@@ -6,10 +6,10 @@ from pathlib import Path
 
 from drivegaze.common.files import replacing, stage_text
 from drivegaze.reports.boards import Board, Cards, Contest
+from drivegaze.reports.content import Link
 from drivegaze.reports.explorer import explorer_page
 from drivegaze.reports.pages import benchmark_page, figure_name, index_page, reported_page
 from drivegaze.reports.published import reported_datasets
-from drivegaze.reports.table import Link
 from drivegaze.results.entries import by_benchmark
 from drivegaze.results.overlap import footage
 from drivegaze.results.result import Result
@@ -78,7 +78,7 @@ class Leaderboard:
                 from drivegaze.reports.figures import MOST_ROWS, heat_map
 
                 scratch = staged.enter_context(replacing(figure))
-                heat_map(contest.heat_map_table(MOST_ROWS), contest.primary, scratch)
+                heat_map(contest.heat_map_table(MOST_ROWS), contest.metric(contest.primary), scratch)
 
     def _left_over(self) -> list[Path]:
         found = [

@@ -5,7 +5,7 @@ import re
 
 from tabulate import tabulate
 
-from drivegaze.reports.table import Cell, Column, Link, Row, Table
+from drivegaze.reports.content import Cell, Column, Content, Link, Row
 
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
 # An underscore inside a word is plain text, and the last two would start a bare link.
@@ -34,7 +34,7 @@ def folded(summary: str, markdown: str) -> str:
     return f"<details><summary>{html.escape(summary, quote=False)}</summary>\n\n{markdown}\n</details>\n"
 
 
-def render(table: Table, titled: bool = True) -> str:
+def render(table: Content, titled: bool = True) -> str:
     columns = [*table.keys, *table.columns]
     groups = {column.group for column in table.columns}
     shared = groups.pop() if len(groups) == 1 else ""  # said once, in the corner

@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 
 from drivegaze.common.errors import listing
-from drivegaze.metrics.catalog import IG_SHARE, find_metric
+from drivegaze.metrics.catalog import IG_SHARE
 from drivegaze.reports.boards import ORIGINS, SYNTHETIC_WARNING, Board, Contest, submission_facts
+from drivegaze.reports.content import Link
 from drivegaze.reports.markdown import code_block, escape, folded, render
 from drivegaze.reports.published import reported
 from drivegaze.reports.scores import THIN_NOTE, overall_columns, strata_columns
-from drivegaze.reports.table import Link, Table, text_table
+from drivegaze.reports.table import Table, text_table
 
 MOST_IN_INDEX = 10
 _WARNING = "> **{}** {}\n".format(*SYNTHETIC_WARNING)
@@ -63,7 +64,7 @@ def reported_page(dataset: str) -> str:
 
 def _leaders(contest: Contest) -> str:
     leaders = [entry.model for entry, rank in contest.ranks.items() if rank == 1]
-    return f"{listing(leaders, 3)} ({find_metric(contest.primary).label})" if leaders else ""
+    return f"{listing(leaders, 3)} ({contest.metric(contest.primary).label})" if leaders else ""
 
 
 def _summary(contest: Contest) -> str:
@@ -81,7 +82,7 @@ def _contest(contest: Contest) -> str:
     parts = [
         f"## {contest.kind}\n",
         render(contest.table(contest.overall([contest.primary]), facts=True), titled=False),
-        _bare(contest.table(overall_columns(contest.metrics))),
+        _bare(contest.table(overall_columns(contest.entries, contest.metrics))),
         *(
             f"`{entry.model}`: {escape(entry.record.card.summary)}\n"
             for entry in contest.ranks
@@ -96,7 +97,7 @@ def _contest(contest: Contest) -> str:
             else "Run `mean-map` on this benchmark to see each model's gain over it.\n"
         )
     if contest.strata:
-        label = find_metric(contest.primary).label
+        label = contest.metric(contest.primary).label
         parts.append(f"![{label} of each model in each stratum]({figure_name(contest.kind)})\n")
     for axis in contest.strata:
         parts += [f"### By {escape(axis)}\n", _bare(contest.table(contest.by_stratum(axis)))]
@@ -104,7 +105,9 @@ def _contest(contest: Contest) -> str:
             gains = _bare(contest.table(contest.by_stratum(axis, gain=True)))
             parts.append(folded(f"Gain over {contest.prior.model}, in each stratum", gains))
         if IG_SHARE.key in contest.metrics:
-            shares = _bare(contest.table(strata_columns(contest.strata[axis], [IG_SHARE.key])))
+            shares = _bare(
+                contest.table(strata_columns(contest.entries, contest.strata[axis], [IG_SHARE.key]))
+            )
             parts.append(folded("Share of the explainable information, in each stratum", shares))
     by_part: dict[str, list[str]] = {"": []}
     for key in contest.other_metrics:
@@ -112,7 +115,7 @@ def _contest(contest: Contest) -> str:
     parts += [
         folded(
             f"The '{part}' part alone" if part else "Other metrics",
-            _bare(contest.table(overall_columns(keys))),
+            _bare(contest.table(overall_columns(contest.entries, keys))),
         )
         for part, keys in by_part.items()
         if keys

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from drivegaze.metrics.catalog import find_metric
 from drivegaze.reports.caveats import skipped
+from drivegaze.reports.content import Cell, Column, Row, Section
 from drivegaze.reports.scores import MAP_HEADLINE, MODEL, TEXT_HEADLINE, headline, label_of
-from drivegaze.reports.table import Cell, Column, Row, Section, Table
-from drivegaze.results.entries import Entry, ranked
+from drivegaze.reports.table import Table
+from drivegaze.results.entries import Entry, metric_of, ranked
 from drivegaze.results.record import Signature
 
 _NOTE = (
@@ -50,13 +50,15 @@ def _section(
     rows, notes = [], []
     for alternatives in choices:
         for key in headline(everyone, [alternatives]):
-            metric, cells = find_metric(key), defaultdict[str, dict[Column, Cell | str]](dict)
+            metric, cells = metric_of(everyone, key), defaultdict[str, dict[Column, Cell | str]](dict)
             for column, entries in group.items():
                 for own in headline(entries, [alternatives]):
                     for entry, cell in _placed(entries, own, average):
                         cells[label_of(entry)][column] = cell
                     if own != key:
-                        notes.append(f"Under {column.label}, {metric.label} is {find_metric(own).label}.")
+                        notes.append(
+                            f"Under {column.label}, {metric.label} is {metric_of(everyone, own).label}."
+                        )
             rows += [Row({MODEL: model, **each}, metric.heading) for model, each in cells.items()]
     notes += [
         f"{entry.model} has no place under {column.label}: its predictions made it skip {skipped(entry)}."

@@ -6,8 +6,9 @@ from importlib.resources import files
 from itertools import groupby
 from typing import NamedTuple
 
+from drivegaze.reports.content import Cell, Column, Link, Row, Section
 from drivegaze.reports.scores import MODEL, REGIMES
-from drivegaze.reports.table import Cell, Column, Link, Row, Section, Table
+from drivegaze.reports.table import Table
 from drivegaze.results.overlap import footage
 
 # As the papers name them: they do not say which BLEU or ROUGE, or by which rule NSS finds fixations.

@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from drivegaze.common.errors import listing
-from drivegaze.metrics.catalog import IG_SHARE, find_metric
+from drivegaze.metrics.catalog import IG_SHARE
+from drivegaze.metrics.metric import Metric
 from drivegaze.reports.caveats import caveats
-from drivegaze.reports.table import THIN_MARK, Cell, Column, Row, Section, Table
-from drivegaze.results.entries import PRIMARY, Entry, improvement, ranked
+from drivegaze.reports.content import THIN_MARK, Cell, Column, Row, Section
+from drivegaze.reports.table import Table
+from drivegaze.results.entries import PRIMARY, Entry, improvement, metric_of, ranked
 from drivegaze.results.overlap import overlaps
 from drivegaze.results.statistics import FEWEST_VIDEOS, Selection
 
@@ -66,20 +68,26 @@ def primary_metrics(entries: Sequence[Entry]) -> list[str]:
 
 
 def overall_columns(
-    metrics: Sequence[str], gain_over: Entry | None = None, group: str = ""
+    entries: Sequence[Entry], metrics: Sequence[str], gain_over: Entry | None = None, group: str = ""
 ) -> dict[Column, Score]:
-    return {Column(group, _heading(metric, gain_over)): Score(metric, (), gain_over) for metric in metrics}
+    return {
+        Column(group, _heading(metric_of(entries, metric), gain_over)): Score(metric, (), gain_over)
+        for metric in metrics
+    }
 
 
 def strata_columns(
-    selections: Sequence[Selection], metrics: Sequence[str], gain_over: Entry | None = None
+    entries: Sequence[Entry],
+    selections: Sequence[Selection],
+    metrics: Sequence[str],
+    gain_over: Entry | None = None,
 ) -> dict[Column, Score]:
     """With one metric, the strata stand under their axis. With several, metrics stand under strata."""
     columns = {}
     for selection in selections:
         axes, strata = (" & ".join(names) for names in zip(*selection, strict=True))
         for metric in metrics:
-            heading = _heading(metric, gain_over)
+            heading = _heading(metric_of(entries, metric), gain_over)
             column = (
                 Column(f"{axes} ({heading})", strata)
                 if len(metrics) == 1
@@ -89,8 +97,8 @@ def strata_columns(
     return columns
 
 
-def _heading(metric: str, gain_over: Entry | None) -> str:
-    return f"{find_metric(metric).label} gain ↑" if gain_over else find_metric(metric).heading
+def _heading(metric: Metric, gain_over: Entry | None) -> str:
+    return f"{metric.label} gain ↑" if gain_over else metric.heading
 
 
 def label_of(entry: Entry, with_version: bool = False) -> str:
@@ -140,7 +148,9 @@ def score_table(
     method += [THIN_NOTE] * any(cell.thin for cell in cells)
     method += [f"A gain is the improvement on {listing(list(priors))}."] * bool(priors)
     if ranks:
-        ranked_by = listing(list(dict.fromkeys(find_metric(layout.rank_by).label for layout in layouts)))
+        ranked_by = listing(
+            list(dict.fromkeys(metric_of(layout.entries, layout.rank_by).label for layout in layouts))
+        )
         method.append(f"Ranked by {ranked_by}; models that a paired test cannot tell apart share a rank.")
     table.notes = [" ".join(method)]
     return table
@@ -163,16 +173,15 @@ def _section(layout: Layout, average: str, intervals: bool, by_regime: bool, sig
     }
     frames: dict[Column, Cell | str] = {MODEL: "frames"}
     videos: dict[Column, Cell | str] = {MODEL: "videos"}
-    barred = {entry for entry in rows if not entry.is_ranked}
     for column, score in layout.scores.items():
         size = first.first.sums.size(score.selection)
         frames[column], videos[column] = (f"{count:,}" for count in size)
         cells = {entry: cell for entry in rows if (cell := _cell(entry, score, average, intervals, size[1]))}
-        sign = 1 if score.gain_over or find_metric(score.metric).higher_is_better else -1
+        sign = 1 if score.gain_over else metric_of(layout.entries, score.metric).sign
         shown = {
             entry: round(sign * cell.value, cell.digits)
             for entry, cell in cells.items()
-            if entry not in barred
+            if entry.is_ranked(score.metric)
         }
         best = max(shown.values()) if len(set(shown.values())) > 1 else None
         for entry, cell in cells.items():
@@ -202,7 +211,7 @@ def _cell(entry: Entry, score: Score, average: str, intervals: bool, videos: int
     estimate = own = entry.estimate(metric, selection, average)
     if own and prior:
         base = prior.estimate(metric, selection, average)
-        estimate = base and improvement(own, base, metric)
+        estimate = base and improvement(own, base, entry.metric(metric))
     if not (own and estimate):
         return None
     # A gain over itself is exactly 0, and a share of itself exactly 1.

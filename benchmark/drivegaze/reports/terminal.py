@@ -9,14 +9,14 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from drivegaze.common.errors import printable
-from drivegaze.reports.table import Cell, Column, Row, Table
+from drivegaze.reports.content import Cell, Column, Content, Row
 
 _GAP = 2
 _WIDEST_TEXT = 48  # longer text wraps
 
 
 class Fitted:
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Content) -> None:
         self.table = table
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:

@@ -1,32 +1,26 @@
 """Whether one result is better or worse than another, and the gate built on that."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
 from drivegaze.common.errors import InputError, choose
-from drivegaze.metrics.catalog import find_metric
 from drivegaze.results.entries import (
     PRIMARY,
     Entry,
-    find_versions,
-    only_benchmark,
     require_same_frames,
 )
-from drivegaze.results.record import Signature
-from drivegaze.results.result import Names, Result, split_names
+from drivegaze.results.result import Names, split_names
 from drivegaze.results.statistics import AVERAGES
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Verdict = Literal["better", "worse", "no evidence", "too few videos"]
-Reference = Result | Entry | str | Path
 
 
 @dataclass(frozen=True)
@@ -75,6 +69,8 @@ class Difference(NamedTuple):
 
 
 class Comparison:
+    """Two entries of one benchmark, tested against each other by the rules of a gate."""
+
     def __init__(self, old: Entry, new: Entry, gate: Gate) -> None:
         if differences := old.first.signature.differences(new.first.signature):
             raise InputError(
@@ -82,6 +78,7 @@ class Comparison:
                 f"their signatures differ in {'; '.join(differences)}."
             )
         require_same_frames(old.first, new.first)
+        old, new = (replace(each, added=()) if each.outdated else each for each in (old, new))
         self.old, self.new, self.gate = old, new, gate
         self.gated = (
             old.first.metric_keys(gate.metrics)
@@ -97,11 +94,16 @@ class Comparison:
                 f"{old.name} and {new.name} are not comparable: {new.name} has no {absent[0]}. "
                 "Name other metrics with --metric."
             )
+        if changed := [key for key in self.gated if old.metric(key) != new.metric(key)]:
+            raise InputError(
+                f"{old.name} and {new.name} are not comparable: their {changed[0]} was computed by different "
+                "code. Score both with the same."
+            )
         for entry in (old, new):
-            if any(key in result.record.forfeits for key in self.gated for result in entry.results):
+            if skipped := [key for key in self.gated if key in entry.forfeits]:
                 raise InputError(
-                    f"{entry.name} is not comparable: its predictions made the protocol skip frames. "
-                    "Use the default protocol."
+                    f"{entry.name} is not comparable: its predictions made the protocol skip frames of "
+                    f"{skipped[0]}. Use the default protocol, or a metric that scores every prediction."
                 )
 
     @cached_property
@@ -111,7 +113,11 @@ class Comparison:
     @cached_property
     def differences(self) -> list[Difference]:
         """Every metric that both have. The gated ones are corrected together, and each other one alone."""
-        others = [key for key in self.old.record.metrics if key not in self.gated and self.new.has(key)]
+        others = [
+            key
+            for key in self.old.record.metrics
+            if key not in self.gated and self.new.has(key) and self.old.metric(key) == self.new.metric(key)
+        ]
         return self.gated_differences + [each for key in others for each in self._tested([key], gated=False)]
 
     @property
@@ -141,7 +147,7 @@ class Comparison:
                 return None
             sides.append(np.mean([table[metric] for table in tables], axis=0))
         (old, new), frames = sides, tables[0][["video", "frame", *self.old.record.axes]]
-        loss = old - new if find_metric(metric).higher_is_better else new - old
+        loss = self.old.metric(metric).sign * (old - new)
         worst = np.argsort(-loss, kind="stable")[:count]
         worst = worst[loss[worst] > 1e-9]
         return frames.iloc[worst].assign(old=old[worst], new=new[worst]).reset_index(drop=True)
@@ -168,7 +174,7 @@ class Comparison:
         p_values = holm([change.p_value for *_, change in pairs])
         differences = []
         for (metric, selection, old, new, change), p_value in zip(pairs, p_values, strict=True):
-            loss = -change.value if find_metric(metric).higher_is_better else change.value
+            loss = -self.old.metric(metric).sign * change.value
             verdict: Verdict = "too few videos" if p_value is None else "no evidence"
             if p_value is not None and p_value < gate.alpha:
                 verdict = "better" if loss < 0 else "worse"
@@ -194,12 +200,6 @@ class Comparison:
             )
         return differences
 
-    def __str__(self) -> str:
-        """Markdown, fit for a pull request comment."""
-        from drivegaze.reports.changes import comparison_markdown
-
-        return comparison_markdown(self)
-
     def __repr__(self) -> str:
         return f"<comparison of {self.old.name} with {self.new.name}: {len(self.regressions)} regressions>"
 
@@ -212,45 +212,3 @@ def holm(p_values: Sequence[float | None]) -> list[float | None]:
     for step, (p_value, index) in enumerate(tested):
         corrected[index] = highest = min(max(highest, p_value * (len(tested) - step)), 1.0)
     return corrected
-
-
-def compare(
-    old: Reference,
-    new: Reference,
-    *,
-    results: str | Path = "results",
-    dataset: str | None = None,
-    split: str | None = None,
-    protocol: str | None = None,
-    signature: str | None = None,
-    **gate: Any,
-) -> Comparison:
-    """Compare two results, paired by video.
-
-    Each is a Result, the path of a record, or `model@version` in the folder `results`; a bare model
-    means its latest version. `dataset`, `split`, `protocol` and `signature` choose among benchmarks.
-    The other arguments are those of `Gate`.
-
-    Raises:
-        InputError: If they are not comparable, naming the field that differs.
-    """
-
-    def candidates(reference: Reference) -> dict[Signature, Entry]:
-        if isinstance(reference, Path) or (isinstance(reference, str) and reference.endswith(".json")):
-            if not Path(reference).is_file():
-                raise InputError(f"{reference}: no such record. Give a record's path, or model@version.")
-            reference = Result.load(reference)
-        if isinstance(reference, str):
-            found = find_versions(reference, results, dataset, split, protocol, signature)
-            return {key: entries[-1] for key, entries in found.items()}
-        entry = reference if isinstance(reference, Entry) else Entry([reference])
-        return {entry.first.signature: entry}
-
-    olds, news = candidates(old), candidates(new)
-    if shared := [key for key in olds if key in news]:
-        chosen = only_benchmark(shared, "Both results are")
-        return Comparison(olds[chosen], news[chosen], Gate(**gate))
-    closest = min(
-        ((one, other) for one in olds for other in news), key=lambda pair: len(pair[0].differences(pair[1]))
-    )
-    return Comparison(olds[closest[0]], news[closest[1]], Gate(**gate))

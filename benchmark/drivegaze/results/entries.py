@@ -7,7 +7,8 @@ from functools import cached_property
 from pathlib import Path
 
 from drivegaze.common.errors import InputError, choose, listing
-from drivegaze.metrics.catalog import IG_SHARE, find_metric
+from drivegaze.metrics.catalog import BUILT_IN, IG_SHARE, find_metric
+from drivegaze.metrics.metric import Metric
 from drivegaze.results.record import Record, Signature
 from drivegaze.results.result import Result
 from drivegaze.results.statistics import CONFIDENCE, Estimate, Selection, mean_of
@@ -18,8 +19,18 @@ PRIMARY = ("kld", "cider_r")  # what maps and texts are ranked and gated by
 
 @dataclass(frozen=True, eq=False)
 class Entry:
-    results: Sequence[Result]  # by seed
-    ceiling: "Entry | None" = None  # the latest human ceiling of its benchmark, if there is one
+    """One version of a model on one benchmark.
+
+    Attributes:
+        results: By seed.
+        ceiling: The latest human ceiling of its benchmark, if there is one.
+        added: The added metrics of its benchmark, each as it was last computed. Scores that other code
+            gave under the same name are hidden. By default they are those of its first seed.
+    """
+
+    results: Sequence[Result]
+    ceiling: "Entry | None" = None
+    added: Sequence[Metric] = ()
 
     @property
     def first(self) -> Result:
@@ -37,20 +48,38 @@ class Entry:
     def name(self) -> str:
         return f"{self.model}@{self.first.version}"
 
-    @property
-    def forfeits(self) -> bool:
-        """Whether its predictions made the protocol skip frames, which can flatter it."""
-        return any(result.record.forfeits for result in self.results)
+    def metric(self, key: str) -> Metric:
+        return find_metric(key, self.added or self.record.added_metrics)
 
-    @property
-    def is_ranked(self) -> bool:
-        return not (self.forfeits or self.first.is_ceiling)
+    @cached_property
+    def forfeits(self) -> dict[str, int]:
+        """By metric, the frames that its predictions left without a score, which can flatter it."""
+        return {key: count for result in self.results for key, count in result.record.forfeits.items()}
+
+    def is_ranked(self, metric: str) -> bool:
+        """Whether it may have a rank. A forfeit of an added metric bars it from that metric alone."""
+        return not (self.first.is_ceiling or any(key == metric or key in BUILT_IN for key in self.forfeits))
+
+    @cached_property
+    def outdated(self) -> list[str]:
+        """Its added metrics that other code computed."""
+        own = (added for result in self.results for added in result.record.added_metrics)
+        return list(
+            dict.fromkeys(
+                each.key
+                for each in own
+                if each != find_metric(each.key, (*self.added, *self.record.added_metrics, each))
+            )
+        )
 
     @cached_property
     def metrics(self) -> list[str]:
         """Those that all its seeds have."""
         keys = [
-            key for key in self.record.metrics if all(key in each.record.metrics for each in self.results)
+            key
+            for key in self.record.metrics
+            if all(key in each.record.metrics for each in self.results)
+            and key.rpartition(".")[2] not in self.outdated
         ]
         return keys + [IG_SHARE.key] * ("ig" in keys and self.ceiling is not None)
 
@@ -59,6 +88,8 @@ class Entry:
 
     def estimate(self, metric: str, selection: Selection = (), average: str = "frames") -> Estimate | None:
         """The mean over its seeds; None unless each of them has the metric there."""
+        if not self.has(metric):
+            return None
         if metric == IG_SHARE.key and self.ceiling:
             gain, most = (each.estimate("ig", selection, average) for each in (self, self.ceiling))
             return gain / most if gain and most and most.value > 0 else None
@@ -68,9 +99,14 @@ class Entry:
         return mean_of(seeds) if len(seeds) == len(self.results) else None
 
 
-def improvement(new: Estimate, old: Estimate, metric: str) -> Estimate:
+def metric_of(entries: Iterable[Entry], key: str) -> Metric:
+    """The description of a metric that is built in, or that any of some entries has."""
+    return find_metric(key, (each for entry in entries for each in entry.added or entry.record.added_metrics))
+
+
+def improvement(new: Estimate, old: Estimate, metric: Metric) -> Estimate:
     """The paired difference, signed so that positive is better."""
-    return new - old if find_metric(metric).higher_is_better else old - new
+    return new - old if metric.higher_is_better else old - new
 
 
 def by_benchmark(results: Iterable[Result]) -> dict[Signature, list[Entry]]:
@@ -97,7 +133,11 @@ def by_benchmark(results: Iterable[Result]) -> dict[Signature, list[Entry]]:
     def entries(versions: dict[tuple, list[Result]]) -> list[Entry]:
         in_order = [seeds for _, seeds in sorted(versions.items())]
         ceiling = next((Entry(seeds) for seeds in reversed(in_order) if seeds[0].is_ceiling), None)
-        return [Entry(seeds, ceiling) for seeds in in_order]
+        records = sorted(
+            (each.record for seeds in in_order for each in seeds), key=lambda each: each.provenance.time
+        )
+        added = {metric.key: metric for record in records for metric in record.added_metrics}
+        return [Entry(seeds, ceiling, tuple(added.values())) for seeds in in_order]
 
     return {signature: entries(grouped[signature]) for signature in sorted(grouped, key=place)}
 
@@ -182,9 +222,9 @@ def ranked(entries: Sequence[Entry], metric: str, average: str) -> list[tuple[En
     estimates = {
         entry: estimate
         for entry in entries
-        if entry.is_ranked and (estimate := entry.estimate(metric, (), average))
+        if entry.is_ranked(metric) and (estimate := entry.estimate(metric, (), average))
     }
-    sign = -1 if find_metric(metric).higher_is_better else 1
+    sign = -metric_of(entries, metric).sign
     order = sorted(estimates, key=lambda entry: (sign * round(estimates[entry].value, 9), entry.name))
     ranks: list[tuple[Entry, int | None]] = []
     leader = 0

@@ -2,14 +2,18 @@
 
 import json
 import re
+import shlex
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import AfterValidator, Field, NonNegativeInt, ValidationError, model_validator
+from pydantic import Field, NonNegativeInt, ValidationError, model_validator
 
 from drivegaze.common.errors import InputError
+from drivegaze.datasets.subset import Subset
 from drivegaze.digests import digest
-from drivegaze.metrics.catalog import find_metric
+from drivegaze.metrics.catalog import BUILT_IN, find_metric
+from drivegaze.metrics.metric import Metric
 from drivegaze.models.cards import ModelCard, Name, Strict, explain
 from drivegaze.results.cells import Cells
 
@@ -69,12 +73,19 @@ class Provenance(Strict):
     command: str
 
 
-def _known_metric(key: str) -> str:
-    try:
-        find_metric(key)
-    except KeyError:
-        raise ValueError(f"unknown metric '{key}'") from None
-    return key
+class StoredSpec(Strict):
+    """What a record holds of its model's `ModelSpec`, beside its `options`, `seed` and `card.values`.
+
+    Attributes:
+        reference: How a command names it, without a folder; empty for an object.
+        code: A hash of its code; empty for files, and where that is not known.
+        neutral_options: Those of its options that cannot change a prediction.
+    """
+
+    reference: str = ""
+    shift: int = 0
+    code: str = ""
+    neutral_options: tuple[str, ...] = ()
 
 
 class Record(Strict):
@@ -83,7 +94,10 @@ class Record(Strict):
     Attributes:
         origin: "measured" if drivegaze ran the model, "scored" if it read the model's files.
         order: The place of this version among the model's versions, from 1.
-        options: The model's options. Files are named by their hash.
+        subset: The frames that were chosen; None if no command names them.
+        options: The model's options, as they may be published.
+        resized: The frames whose map was not of the truth's size, by both sizes.
+        added_metrics: What is known of the metrics that are not built in.
         counts: Frames by status, and what the dataset left out.
         unavailable: Why each absent metric could not be computed.
         labels: Combinations of labels: for each axis, the strata that a frame is in.
@@ -98,16 +112,20 @@ class Record(Strict):
     version: Name
     order: int = Field(ge=1)
     seed: int
+    spec: StoredSpec = StoredSpec()
     origin: Literal["measured", "scored"]
     synthetic: bool
     signature: Signature
+    subset: Subset | None = None
     provenance: Provenance
     options: dict[str, str]
     counts: dict[str, NonNegativeInt]
     unavailable: dict[str, str]
     forfeits: dict[str, NonNegativeInt]
+    resized: dict[str, NonNegativeInt] = Field(default_factory=dict)
     submitted: bool = False
-    metrics: tuple[Annotated[str, AfterValidator(_known_metric)], ...]
+    metrics: tuple[str, ...]
+    added_metrics: tuple[Metric, ...] = ()
     axes: dict[str, tuple[str, ...]]
     checksum: str
     columns: tuple[str, ...]
@@ -125,6 +143,15 @@ class Record(Strict):
             or max(self.cells.labels) >= len(self.labels)
         ):
             raise ValueError("a cell does not fit the columns or the labels")
+        if any(each.key in BUILT_IN or not each.key.isidentifier() for each in self.added_metrics):
+            raise ValueError("an added metric has a name that it cannot have")
+        known = {*BUILT_IN, *(each.key for each in self.added_metrics)}
+        if unknown := [
+            key
+            for key in (*self.metrics, *self.unavailable, *self.forfeits)
+            if key.rpartition(".")[2] not in known
+        ]:
+            raise ValueError(f"unknown metric '{unknown[0]}'")
         for key in self.metrics:
             if not any(column.startswith(key.rstrip("1234")) for column in self.columns):
                 raise ValueError(f"there is no column for {key}")
@@ -134,6 +161,10 @@ class Record(Strict):
             ):
                 raise ValueError("a label does not fit the axes")
         return self
+
+    def metric(self, key: str) -> Metric:
+        """The description of a built-in metric, or of one that was added to this result."""
+        return find_metric(key, self.added_metrics)
 
     def numbers_digest(self) -> str:
         numbers = json.dumps([self.columns, self.labels, list(self.cells)], sort_keys=True)
@@ -151,6 +182,7 @@ class Record(Strict):
         return f'{{\n{head} "cells": [\n{cells}\n ]\n}}\n'
 
 
+_SUBSET = re.compile(r"(?:--videos (.+?))? ?(?:--every ([0-9]{1,30}))? ?(?:--limit ([0-9]{1,30}))?")
 _WHOLE = re.compile(r"\.0(?=[,\]])")
 
 
@@ -158,7 +190,8 @@ def read_record(path: Path) -> Record:
     if path.stat().st_size > MOST_RECORD_BYTES:
         raise InputError(f"{path} is over {MOST_RECORD_BYTES >> 30} GiB, which no record is. Move it out.")
     try:
-        return Record.model_validate_json(path.read_bytes().removeprefix(b"\xef\xbb\xbf"))
+        record = Record.model_validate_json(path.read_bytes().removeprefix(b"\xef\xbb\xbf"))
+        return _from_format_1(record) if record.format == 1 else record
     except ValidationError as error:
         faults = error.errors()
         stated = [fault["input"] for fault in faults if fault["loc"] == ("format",)]
@@ -175,3 +208,18 @@ def read_record(path: Path) -> Record:
         raise InputError(
             f"{path} is not a sound result record: {cause}. Restore it, or delete it and run the model again."
         ) from error
+
+
+def _from_format_1(record: Record) -> Record:
+    """Add the spec and the subset, which format 1 held only as the words of a command."""
+    spec, subset = StoredSpec(), None
+    with suppress(ValueError, IndexError):
+        words = shlex.split(record.provenance.command)
+        shift = int(words[words.index("--shift", 3) + 1]) if "--shift" in words[3:] else 0
+        spec = StoredSpec(reference=words[2], shift=shift)
+    if rule := _SUBSET.fullmatch(record.signature.subset):
+        videos, every, limit = rule.groups()
+        subset = Subset.model_validate(
+            {"videos": videos and videos.split(","), "every": every or 1, "limit": limit}
+        )
+    return record.model_copy(update={"format": FORMAT, "spec": spec, "subset": subset})

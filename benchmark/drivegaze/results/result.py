@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from drivegaze.common.errors import InputError, choose
-from drivegaze.metrics.catalog import find_metric
 from drivegaze.models.cards import CEILING
 from drivegaze.results.record import Record, Signature, read_record
 from drivegaze.results.statistics import AVERAGES, Selection
@@ -31,6 +30,10 @@ class Result:
     @classmethod
     def load(cls, path: str | Path) -> "Result":
         return cls(read_record(Path(path)), Path(path))
+
+    def with_fields(self, **fields: Any) -> "Result":
+        """A copy with other values for some fields of its record. It is not stored."""
+        return Result(self.record.model_copy(update=fields), None, self.scores)
 
     @property
     def model(self) -> str:
@@ -147,6 +150,7 @@ class Result:
             "overall": self.overall,
             "unavailable": self.record.unavailable,
             "forfeits": self.record.forfeits,
+            "resized": self.record.resized,
             "strata": {
                 axis: {each[0][1]: stratum(each) for each in found} for axis, found in self.strata.items()
             },
@@ -162,7 +166,7 @@ class Result:
     def __repr__(self) -> str:
         kind = "synthetic " * self.record.synthetic + "untrained " * self.record.card.untrained
         key = self.record.metrics[0]
-        headline = f"{find_metric(key).label} {self.overall[key]:.4f}"
+        headline = f"{self.record.metric(key).label} {self.overall[key]:.4f}"
         return (
             f"<{kind}result {self.model}@{self.version} on {self.signature.dataset}: "
             f"{self.frames:,} frames, {headline}>"

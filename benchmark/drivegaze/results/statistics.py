@@ -33,6 +33,7 @@ class Estimate:
     videos: int
     error: float  # the standard error
     deviation: float | None = None  # of the seeds that it is the mean of
+    range: tuple[float, float] = (-np.inf, np.inf)  # of its metric
 
     @classmethod
     def of(cls, value: float, left_out: np.ndarray, freedom: float) -> "Estimate":
@@ -41,11 +42,12 @@ class Estimate:
 
     @property
     def interval(self) -> tuple[float, float] | None:
-        """The 95% interval; None if fewer than two videos contribute."""
+        """The 95% interval, within the metric's range; None if fewer than two videos contribute."""
         if self.videos < 2:
             return None
         margin = _t_quantile(self.freedom) * self.error
-        return self.value - margin, self.value + margin
+        lowest, highest = min(self.range[0], self.value), max(self.range[1], self.value)
+        return max(self.value - margin, lowest), min(self.value + margin, highest)
 
     @property
     def p_value(self) -> float | None:
@@ -78,7 +80,7 @@ def mean_of(estimates: Sequence[Estimate]) -> Estimate:
     values = np.array([each.value for each in estimates])
     left_out = np.mean([each.left_out for each in estimates], axis=0)
     mean = Estimate.of(float(values.mean()), left_out, estimates[0].freedom)
-    return replace(mean, deviation=float(values.std(ddof=1)))
+    return replace(mean, deviation=float(values.std(ddof=1)), range=estimates[0].range)
 
 
 def jackknife(offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -5,12 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-import numpy as np
-
 from drivegaze.common.errors import InputError, choose, listing
 from drivegaze.common.files import locked, replacing, stage_text, write_text
 from drivegaze.digests import digest
-from drivegaze.results.record import Record, Signature
+from drivegaze.results.record import Signature
+from drivegaze.results.repeats import amended, same_numbers, unlike_cards, unlike_seeds
 from drivegaze.results.result import Result
 
 SYNTHETIC, REPORTED = "synthetic", "reported"
@@ -26,6 +25,8 @@ def slug(name: str) -> str:
 
 
 class Store:
+    """A results folder."""
+
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder)
         if self.folder.exists() and not self.folder.is_dir():
@@ -95,12 +96,30 @@ class Store:
                 for result, version in zip(results, versions, strict=True)
             ]
             with ExitStack() as staged:
-                for result in placed:
+                for result in (
+                    *placed,
+                    *(fellow for each in placed for fellow in self._corrected_seeds(each)),
+                ):
                     self.write(result, staged)
         return placed
 
+    def _corrected_seeds(self, result: Result) -> list[Result]:
+        """The other seeds of a result's version, where it brings a card that corrects theirs."""
+        card, seed = result.record.card, result.record.seed
+        return [
+            other.with_fields(
+                card=other.record.card.model_copy(update={key: getattr(card, key) for key in facts})
+            )
+            for other in (
+                [] if result.path else self.versions(result.signature, result.model, result.is_real)
+            )
+            if other.version == result.version
+            and other.record.seed != seed
+            and (facts := unlike_cards(card, other.record.card))
+        ]
+
     def place(self, result: Result, version: str | None, replace: bool = False) -> Result:
-        """Give a new result its version, or return the stored result that it repeats. Writes nothing."""
+        """Give a new result its version, or amend the stored result that it repeats. It writes nothing."""
         stored = self.versions(result.signature, result.model, result.is_real)
         orders = {earlier.version: earlier.record.order for earlier in stored}
         rivals = [
@@ -109,7 +128,7 @@ class Store:
             if each.record.seed == result.record.seed and version in (None, each.version)
         ]
         if rivals and same_numbers(rivals[-1].record, result.record) and not (replace and version):
-            return Result(rivals[-1].record, rivals[-1].path, result.scores)
+            return amended(rivals[-1], result)
         if version is not None and rivals and not replace:
             raise InputError(
                 f"{rivals[-1].path} already holds {result.model}@{version}, with other numbers. "
@@ -117,20 +136,18 @@ class Store:
             )
         if version is None:
             # Another seed of the same model joins its latest version. All else starts the next one.
-            alike = [each for each in stored if not _unlike(each.record, result.record)]
+            alike = [each for each in stored if not unlike_seeds(each.record, result.record)]
             joins = alike and not any(each.version == alike[-1].version for each in rivals)
             version = alike[-1].version if joins else _next_version(list(orders))
         for other in stored:
             is_fellow = other.version == version and other.record.seed != result.record.seed
-            if is_fellow and (facts := _unlike(other.record, result.record)):
+            if is_fellow and (facts := unlike_seeds(other.record, result.record)):
                 raise InputError(
                     f"{other.path} holds another seed of {result.model}@{version}, but differs in "
                     f"{listing(facts)}, so the two cannot be averaged. Name another --version."
                 )
         order = orders.get(version, max(orders.values(), default=0) + 1)
-        return Result(
-            result.record.model_copy(update={"version": version, "order": order}), None, result.scores
-        )
+        return result.with_fields(version=version, order=order)
 
     def write(self, result: Result, staged: ExitStack) -> None:
         """Write a placed result. Its files take their places when `staged` closes without an error."""
@@ -155,22 +172,6 @@ def _load(paths: Iterable[Path]) -> list[Result]:
     if faults:
         raise InputError(*faults)
     return sorted(results, key=lambda result: (result.record.order, result.version, result.record.seed))
-
-
-def same_numbers(old: Record, new: Record) -> bool:
-    """Equal but for the last digits, which vary with the processor."""
-    layouts = [(each.columns, each.labels, each.cells.videos, each.cells.labels) for each in (old, new)]
-    if layouts[0] != layouts[1]:
-        return False
-    before, after = old.cells.sums, new.cells.sums
-    return bool((np.abs(before - after) <= 1e-7 * before[:, :1] + 1e-9 * np.abs(before)).all())
-
-
-def _unlike(one: Record, other: Record) -> list[str]:
-    """What a row states once for all its seeds, and these two differ in. Their weights may differ."""
-    facts = ("backbone", "regime", "inputs", "outputs", "training_data")
-    differing = [fact for fact in facts if getattr(one.card, fact) != getattr(other.card, fact)]
-    return differing + ["origin"] * (one.origin != other.origin)
 
 
 def _next_version(taken: Sequence[str]) -> str:

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from drivegaze.metrics.catalog import find_metric
 from drivegaze.results.record import FRAMES, Record, count_column
 from drivegaze.results.statistics import Estimate, Selection, jackknife
 
+_POOLED = ("bleu1", "bleu2", "bleu3", "bleu4", "meteor")  # from counts; any other metric is a mean
 _MOST_IN_BATCH = 64  # strata of an axis
 
 
@@ -57,6 +57,7 @@ class _Batch:
         rows, self._cells = np.nonzero(np.array(fits)[:, sums.label_of])
         self._selections, self._columns, self._width = selections, sums.columns, len(sums.videos) + 1
         self._places = rows * self._width + sums.video_of[self._cells]
+        self._record = sums.record
         self._estimates: dict[tuple[str, str], dict[Selection, Estimate]] = {}
         self._frames = self._summed(FRAMES)
         self.sizes = {
@@ -82,8 +83,9 @@ class _Batch:
         left_out = np.where(present, pooled, np.nan)[:, :-1]
         effective = weights.sum(axis=1) ** 2 / np.maximum((weights * weights).sum(axis=1), 1)
         parts = (pooled[:, -1], np.maximum(effective - 1, 1), *jackknife(left_out - pooled[:, -1:]))
+        ends = self._record.metric(metric).range
         return {
-            selection: Estimate(value, left_out[row], freedom, videos, error)
+            selection: Estimate(value, left_out[row], freedom, videos, error, range=ends)
             for row, (selection, value, freedom, videos, error) in enumerate(
                 zip(self._selections, *(part.tolist() for part in parts), strict=True)
             )
@@ -91,9 +93,9 @@ class _Batch:
         }
 
     def _columns_of(self, metric: str, counts: np.ndarray) -> dict[str, np.ndarray]:
-        if not is_text(metric):
-            return {"sum": self._summed(metric), "count": counts}
         part, dot, name = metric.rpartition(".")
+        if name not in _POOLED:
+            return {"sum": self._summed(metric), "count": counts}
         prefix = part + dot
         own = [column for column in self._columns if column.startswith(prefix + name.rstrip("1234"))]
         return {column.removeprefix(prefix): self._summed(column) for column in own} | {"items": counts}
@@ -101,10 +103,6 @@ class _Batch:
     def _summed(self, column: str) -> np.ndarray:
         size = len(self._selections) * self._width
         return np.bincount(self._places, self._columns[column][self._cells], size).reshape(-1, self._width)
-
-
-def is_text(metric: str) -> bool:
-    return "text" in find_metric(metric).needs
 
 
 def _pool(metric: str, columns: Mapping[str, np.ndarray]) -> np.ndarray:

@@ -1,124 +1,109 @@
-"""Cutting a run into batches of consecutive rows, and asking the models for each."""
+"""Cutting a dataset's rows into videos, and a video into batches."""
 
 import time
-from bisect import bisect_right
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections import deque
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
 
 from drivegaze.datasets.base import Dataset
-from drivegaze.datasets.truth import Piece
-from drivegaze.running.clips import VideoInputs
-from drivegaze.running.entrant import Answers, Entrant
-from drivegaze.running.faults import Fault
+from drivegaze.datasets.reading import Block, VideoReader
+from drivegaze.metrics.maps.scorer import MapScorer
+from drivegaze.running.predicting import Caller
 
+_SHORT = 32  # frames; videos of no more than this go together
 _PREDICTED_PIXELS_PER_BATCH = 1 << 20  # larger stacks leave the cache, and come fresh from the system
 _MOST_TEXTS_PER_BATCH = 64
 _MOST_PICTURES_PER_BATCH = 16  # each is kept until every model has had the batch
-_MOST_FRAMES_OF_JOINED_VIDEOS = 32
 _SECONDS_AT_RISK = 0.05  # of predicting, where a batch could as well be shorter and be saved sooner
 
 
-class Video:
-    """A video that is open."""
+class Video(NamedTuple):
+    """A unit of work: the rows to score of one video, or of several short ones, by the video's name."""
 
-    def __init__(self, dataset: Dataset, name: str, with_truth: bool) -> None:
-        self.rows = range(dataset.spans[name].start, dataset.spans[name].stop)
-        self.numbers = dataset.numbers(name)
-        self.truth = dataset.truth(name) if with_truth else None
-        self.inputs = VideoInputs(dataset, name)
-        self.started: set[Entrant] = set()
-
-    def close(self) -> None:
-        self.inputs.close()
-        if self.truth:
-            self.truth.close()
+    dataset: Dataset
+    scorers: Sequence[MapScorer]
+    rows: dict[str, np.ndarray]
 
 
-@dataclass
-class Batch:
-    rows: range
-    parts: list[tuple[Video, list[int]]]  # each video that it touches, with the numbers of those frames
-    pieces: list[Piece]
-    answers: dict[Entrant, Answers]
-    truth_faults: list[Fault] = field(default_factory=list)
+class Batch(NamedTuple):
+    """Frames that are predicted together, with their truth fetched."""
+
+    rows: np.ndarray
+    parts: list[tuple[VideoReader, list[int]]]  # each video that it touches, with the numbers of those frames
+    blocks: list[tuple[str, Block]]
 
 
-class Batcher:
-    """Goes through the rows in order, from one thread.
+def by_video(dataset: Dataset, rows: np.ndarray, most: int) -> Iterator[dict[str, np.ndarray]]:
+    """Split rising rows by video. Short videos are joined until they have `most` frames."""
+    stops = np.searchsorted(rows, [span.stop for span in dataset.spans.values()]).tolist()
+    joined: dict[str, np.ndarray] = {}
+    first = 0
+    for name, start, stop in zip(dataset.spans, [0, *stops], stops, strict=False):
+        if joined and (stop - start > _SHORT or start - first >= most):
+            yield joined
+            joined = {}
+        if stop - start > _SHORT:
+            yield {name: rows[start:stop]}
+        elif stop > start:
+            first, joined[name] = first if joined else start, rows[start:stop]
+    if joined:
+        yield joined
 
-    A model with state is asked for the same clips together wherever a run starts. Only a stateless
-    one has its videos cut by the clock, or gets clips of several videos at once.
+
+def batches(video: Video, callers: Sequence[Caller]) -> Iterator[Batch]:
+    """Yield batches, each of which must be predicted before the next is asked for.
+
+    Only for stateless models is a video cut by the clock. For others, short videos go together whole.
     """
+    dataset, models = video.dataset, [caller.model for caller in callers]
+    wanted = max(model.batch_size for model in models) or 1
+    joinable = max((model.batch_size for model in models if model.stateless), default=0)
+    reach = max((model.card.frames for model in models if "video" in model.card.inputs), default=0)
+    stateless, numbers = all(model.stateless for model in models), dataset.frames["frame"].to_numpy()
+    waiting, pace = deque(video.rows.items()), 1
+    readers: deque[VideoReader] = deque()
 
-    def __init__(self, dataset: Dataset, with_truth: bool) -> None:
-        self._dataset, self._with_truth, self._names = dataset, with_truth, dataset.videos
-        self._stops = [span.stop for span in dataset.spans.values()]
-        self._open: list[Video] = []
-        self._pace = 1  # the frames that take about `_SECONDS_AT_RISK`
+    def reader_of(name: str, rows: np.ndarray) -> VideoReader:
+        if not (readers and readers[-1].video == name):
+            readers.append(dataset.read(name, numbers[rows], ["map"] if video.scorers else []))
+        return readers[-1]
 
-    def cut(self, start: int, limit: int, entrants: Sequence[Entrant]) -> Batch:
-        """The next batch from the row `start`, with its truth fetched and nothing predicted yet."""
-        self.close(before=start)
-        stop = self._stop(start, limit, entrants)
-        reach = max((each.card.frames for each in entrants if "video" in each.card.inputs), default=0)
-        parts, pieces, row = [], [], start
-        while row < stop:
-            video = self._video_at(row)
-            numbers = video.numbers[row - video.rows.start : stop - video.rows.start]
-            video.inputs.pictures_kept = len(numbers) + reach
-            parts.append((video, numbers.tolist()))
-            pieces += video.truth.pieces(numbers) if video.truth else []
-            row += len(numbers)
-        return Batch(range(start, stop), parts, pieces, {each: Answers(start, start) for each in entrants})
-
-    def predict(self, batch: Batch) -> None:
-        began = time.perf_counter()
-        for entrant, answers in batch.answers.items():
-            joins, clips = entrant.stateless and entrant.batch_size, []
-            for video, numbers in batch.parts:
-                if entrant not in video.started:
-                    video.started.add(entrant)
-                    entrant.start_video(video.inputs)
-                clips += entrant.clips(numbers)
-                if not (entrant.stopped or (joins and video is not batch.parts[-1][0])):
-                    entrant.answer(clips, answers)
-                    clips = []
-        share = _SECONDS_AT_RISK / max(time.perf_counter() - began, 1e-6)
-        self._pace = max(min(int(len(batch.rows) * share), 2 * self._pace), 1)
-
-    def close(self, before: int | None = None) -> None:
-        """Close the videos that end before a row, or all."""
-        while self._open and (before is None or self._open[0].rows.stop <= before):
-            self._open.pop(0).close()
-
-    def _video_at(self, row: int) -> Video:
-        if not (self._open and row in self._open[-1].rows):
-            name = self._names[bisect_right(self._stops, row)]
-            self._open.append(Video(self._dataset, name, self._with_truth))
-        return self._open[-1]
-
-    def _stop(self, start: int, limit: int, entrants: Sequence[Entrant]) -> int:
-        video = self._video_at(start)
-        most = _batch_size(video.truth.batch if video.truth else _MOST_TEXTS_PER_BATCH, entrants)
-        wanted = max(each.batch_size for each in entrants) or 1
-        if all(each.stateless for each in entrants):
-            most = min(most, self._pace, max(video.rows.stop - start, _MOST_FRAMES_OF_JOINED_VIDEOS))
-            return min(start + max(most // wanted, 1) * wanted, limit)
-        # Tiny videos go together, but only whole.
-        joinable = max((each.batch_size for each in entrants if each.stateless), default=0)
-        room = max(min(most, self._pace, _MOST_FRAMES_OF_JOINED_VIDEOS), joinable)
-        last = bisect_right(self._stops, start + room) - 1
-        if last >= 0 and self._stops[last] > video.rows.stop:
-            return min(self._stops[last], limit)
-        return min(start + max(most // wanted, 1) * wanted, video.rows.stop, limit)
+    try:
+        while waiting:
+            most = _batch_size(reader_of(*waiting[0]), callers, reach > 0)
+            size = max((min(most, pace) if stateless else most) // wanted, 1) * wanted
+            room = size if stateless else max(min(most, pace, _SHORT), joinable)
+            taken: list[np.ndarray] = []
+            parts, blocks = [], []
+            while waiting and room > 0 and (stateless or not taken or len(waiting[0][1]) <= room):
+                name, rows = waiting.popleft()
+                reader, own = reader_of(name, rows), rows[: room if taken else size]
+                reader.frames_kept, room = len(own) + reach, room - len(own)
+                taken.append(own)
+                parts.append((reader, numbers[own].tolist()))
+                blocks += [(name, block) for block in reader.take(len(own))]
+                if len(own) < len(rows):
+                    waiting.appendleft((name, rows[len(own) :]))
+                    break
+            began = time.perf_counter()
+            yield (batch := Batch(np.concatenate(taken), parts, blocks))
+            share = _SECONDS_AT_RISK / max(time.perf_counter() - began, 1e-6)
+            pace = max(min(int(len(batch.rows) * share), 16 * pace), 1)
+            while readers and not (waiting and readers[0].video == waiting[0][0]):
+                readers.popleft().close()
+    finally:
+        for reader in readers:
+            reader.close()
 
 
-def _batch_size(most: int, entrants: Sequence[Entrant]) -> int:
-    """As many frames as the truth likes, but fewer for pictures and for large predictions."""
-    for entrant in entrants:
-        if "video" in entrant.card.inputs:
-            most = min(most, _MOST_PICTURES_PER_BATCH)
-        if not entrant.card.outputs:
-            most = 1  # until it is known how large its maps are
-        most = min(most, max(_PREDICTED_PIXELS_PER_BATCH // max(entrant.largest_map, 1), 1))
-    return most
+def _batch_size(reader: VideoReader, callers: Sequence[Caller], reads_pictures: bool) -> int:
+    """As many frames as suit the truth, but fewer for pictures, and for maps that are large or unseen."""
+    most = reader.batch if reader.truth else _MOST_TEXTS_PER_BATCH
+    most = min(most, _MOST_PICTURES_PER_BATCH) if reads_pictures else most
+    if any(caller.largest_map is None for caller in callers):
+        return 1
+    return max(
+        min(most, *(_PREDICTED_PIXELS_PER_BATCH // (caller.largest_map or 1) for caller in callers)), 1
+    )

@@ -9,16 +9,23 @@ import pandas as pd
 from drivegaze.common.errors import counted, frame_ranges
 
 MOST_PLACES = 20
+UNLIKE = (
+    "The prediction has a map or a text, unlike the first one or the model's card. "
+    "Give the same for every frame."
+)
 
 
 class Fault(NamedTuple):
+    """Why one frame has no score."""
+
     row: int  # of the dataset's frames
     cause: str
     place: str = ""  # the file, if there is one
+    is_of_data: bool = False  # the dataset's files are to blame, not the model
 
 
-def report(subject: str, faults: Iterable[Fault], frames: pd.DataFrame) -> list[str]:
-    """A message per cause, naming the files or else the frames."""
+def report(subject: str, faults: Iterable[Fault], frames: pd.DataFrame, is_all: bool = True) -> list[str]:
+    """Word a message per cause, naming the files or frames. `is_all` is false if the run ended early."""
     by_cause: dict[str, list[Fault]] = defaultdict(list)
     for fault in sorted(set(faults)):
         by_cause[fault.cause].append(fault)
@@ -37,7 +44,8 @@ def report(subject: str, faults: Iterable[Fault], frames: pd.DataFrame) -> list[
             ]
         shown = [f"\n    {place}" for place in places[:MOST_PLACES]]
         more = f"\n    and {len(places) - MOST_PLACES:,} more" if len(places) > MOST_PLACES else ""
-        messages.append(f"{subject}, {counted(len(group), 'frame')}: {cause}{''.join(shown)}{more}")
+        count = "at least " * (not is_all) + counted(len(group), "frame")
+        messages.append(f"{subject}, {count}: {cause}{''.join(shown)}{more}")
     if len(by_cause) > len(messages):
         messages.append(f"{subject}: and {counted(len(by_cause) - len(messages), 'other fault')}.")
     return messages

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +21,7 @@ from drivegaze.media.layout import MAP_FILE_SUFFIXES, UNNAMED, find_frames, unwr
 from drivegaze.media.texts import read_texts
 from drivegaze.models.cards import ModelCard, Output
 from drivegaze.models.predictor import Clip
+from drivegaze.running.saved_folder import declared_values
 
 _NAMED_AS_TEXTS = re.compile(r"text|pred|caption|answer|explanation|[0-9]$", re.IGNORECASE)
 
@@ -28,7 +29,7 @@ _NAMED_AS_TEXTS = re.compile(r"text|pred|caption|answer|explanation|[0-9]$", re.
 class Stored(NamedTuple):
     """One frame's prediction, with its map still to be decoded."""
 
-    load: Deferred | None
+    map: Deferred | None
     text: Text | None
     place: str
 
@@ -45,32 +46,35 @@ class PredictionFiles:
     set as a whole; a missing or unreadable prediction is found when its frame is scored.
     """
 
-    def __init__(self, path: str | Path, dataset: Dataset, shift: int = 0) -> None:
+    stateless = True
+
+    def __init__(
+        self, path: Path, dataset: Dataset, shift: int, values: str | None, wanted: Collection[Output]
+    ) -> None:
         self.path, self.dataset, self.shift = Path(path).expanduser(), dataset, shift
         self.faults: list[str] = []
         self._finder = _finder_of(dataset)
         self._entries = list_entries(self.path)
-        self.maps = self._join_maps() if "map" in dataset.gives else {}
-        self.texts = self._join_texts() if "text" in dataset.gives else {}
+        values = declared_values(self._entries, values)
+        self.maps = self._join_maps() if "map" in wanted else {}
+        self.texts = self._join_texts() if "text" in wanted else {}
         found: dict[Output, object] = {"map": self.maps, "text": self.texts}
         if not any(found.values()):
-            wanted = " or ".join(f"{kind}s" for kind in found if kind in dataset.gives)
+            kinds = " or ".join(f"{kind}s" for kind in found if kind in dataset.gives)
             raise InputError(
-                *self.faults, f"{self.path} holds no {wanted} for {dataset.name}. {self._example()}"
+                *self.faults, f"{self.path} holds no {kinds} for {dataset.name}. {self._example()}"
             )
         resolved = self.path.resolve()
         name = "".join(filter(str.isprintable, resolved.name if resolved.is_dir() else resolved.stem))
         self.card = ModelCard(
-            name=name[:100].strip() or "predictions", outputs=tuple(kind for kind in found if found[kind])
+            name=name[:100].strip() or "predictions",
+            outputs=tuple(kind for kind in found if found[kind]),
+            values=values,  # type: ignore[arg-type]
+        )
+        self.fingerprint = digest(
+            [stamp(path) for path in dict.fromkeys(each.path for each in self._entries)], shift
         )
         self._open: Frames | None = None
-
-    @property
-    def files(self) -> list[Path]:
-        return list(dict.fromkeys(entry.path for entry in self._entries))
-
-    def identity(self) -> str:
-        return digest(self.shift, [stamp(path) for path in self.files])
 
     def start_video(self) -> None:
         if self._open:

@@ -1,7 +1,6 @@
 """Where a result came from. Records are published, so they hold no secret and no path of the user's."""
 
 import platform
-import re
 import shlex
 import subprocess
 import sys
@@ -9,87 +8,58 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
-from drivegaze.digests import digest_files
+from drivegaze.models.options import as_typed, shown
 from drivegaze.results.record import Provenance
 from drivegaze.running.benchmark import Benchmark
-from drivegaze.running.entrant import Entrant
+from drivegaze.running.models import Model
 
-_SECRET = re.compile(r"(?:^|_)(?:key|token|secret|password)$|apikey", re.IGNORECASE)
+_LIBRARIES = ("numpy", "numba", "torch", "transformers", "av")
 
 
 def loaded_versions() -> dict[str, str]:
-    loaded = [name for name in ("numpy", "numba", "torch") if name in sys.modules]
-    return {"drivegaze": version("drivegaze"), "python": platform.python_version()} | {
-        name: str(sys.modules[name].__version__) for name in loaded
-    }
+    """The versions of Python, drivegaze, and those libraries in use that can move a number."""
+    loaded = {name: str(sys.modules[name].__version__) for name in _LIBRARIES if sys.modules.get(name)}
+    return {"drivegaze": version("drivegaze"), "python": platform.python_version()} | loaded
 
 
-def provenance_of(entrant: Entrant, benchmark: Benchmark) -> Provenance:
+def provenance_of(model: Model, benchmark: Benchmark, versions: Mapping[str, str]) -> Provenance:
     return Provenance(
         time=datetime.now(UTC).isoformat(timespec="seconds"),
-        versions=entrant.versions or loaded_versions(),
+        versions=dict(versions),
         commit=_commit(),
-        device=str(getattr(entrant.predictor, "device", "cpu")),
-        command=_command(entrant, benchmark),
+        device=model.device,
+        command=_command(model, benchmark),
     )
 
 
-def option_files(value: Any) -> list[Path]:
-    """The file that an option names, or those in the folder that it names."""
-    try:
-        path = Path(value).expanduser()
-        if str(value) and path.is_dir() and len(path.parts) > 1:
-            return sorted(file for file in path.iterdir() if file.is_file())
-        return [path] if path.is_file() else []
-    except (TypeError, ValueError, OSError, RuntimeError):
-        return []
+def reference_of(model: Model) -> str:
+    """How a command names a model, without its folder. It is empty for an object, which no command names."""
+    reference = model.spec.reference
+    if isinstance(reference, Path):
+        return reference.resolve().name
+    return Path(reference).name if isinstance(reference, str) else ""
 
 
-def published_options(options: Mapping[str, Any]) -> dict[str, str]:
-    def hashed(value: Any) -> str:
-        return f" (sha256 {digest_files(files)[:12]})" if (files := option_files(value)) else ""
-
-    return {key: _public(key, value) + hashed(value) for key, value in options.items()}
-
-
-def _public(key: str, value: Any) -> str:
-    if _SECRET.search(key):
-        return "..."
-    if (
-        isinstance(value, Path)
-        or option_files(value)
-        or (isinstance(value, str) and Path(value).is_absolute())
-    ):
-        return Path(value).name
-    # An address loses its user, password and query.
-    return re.sub(r"(?<=://)(?:[^/]*@)?([^?#]*).*", r"\1", str(value))
-
-
-def _command(entrant: Entrant, benchmark: Benchmark) -> str:
+def _command(model: Model, benchmark: Benchmark) -> str:
     dataset = benchmark.dataset
-    words = [
-        "drivegaze",
-        "score" if entrant.is_files else "run",
-        entrant.reference or entrant.card.name,
-        "--dataset",
-        dataset.name,
-    ]
-    words += ["--root", "ROOT"] * dataset.has_root
+    words = ["drivegaze", "score" if model.is_files else "run", reference_of(model) or model.card.name]
+    words += ["--dataset", dataset.name, *["--root", "ROOT"] * dataset.has_root]
     for flag, value, default in (
         ("--split", dataset.split, "test"),
         ("--protocol", benchmark.protocol.name, "default"),
-        ("--seed", entrant.seed, 0),
-        ("--values", entrant.card.values, "density"),
-        ("--shift", getattr(entrant.predictor, "shift", 0) if entrant.is_files else 0, 0),
+        ("--seed", model.spec.seed, 0),
+        ("--values", model.card.values, "density"),
+        ("--shift", model.spec.shift * model.is_files, 0),
     ):
         words += [flag, str(value)] * (value != default)
-    for flag, options in (("--option", entrant.options), ("--data-option", dataset.options)):
-        words += [word for key, value in options.items() for word in (flag, f"{key}={_public(key, value)}")]
-    for flag, value in re.findall(r"(--videos|--every|--limit) (.+?)(?= --|$)", dataset.subset_rule):
-        words += [flag, value]
-    return shlex.join(words)
+    for flag, options in (
+        ("--option", model.options),
+        ("--data-option", shown(dataset.options, dataset.public_options)),
+    ):
+        words += [word for key, value in options.items() for word in (flag, f"{key}={as_typed(value)}")]
+    words += [word for each in benchmark.added for word in ("--metric", each.metric.key)]
+    return shlex.join([*words, *(dataset.selection.arguments if dataset.selection else ())])
 
 
 def _commit() -> str | None:

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 from drivegaze.common.errors import InputError
 from drivegaze.reports.boards import Cards
 from drivegaze.reports.leaderboard import Leaderboard
+from drivegaze.results.repeats import same_numbers
 from drivegaze.results.result import Result
-from drivegaze.results.store import SYNTHETIC, Store, same_numbers
+from drivegaze.results.store import SYNTHETIC, Store
 from drivegaze.results.submission import cards_folder, read_cards
 
 if TYPE_CHECKING:

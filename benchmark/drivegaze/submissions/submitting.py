@@ -1,20 +1,25 @@
 """Adding an entry: its card, its record and the leaderboard, all or nothing."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 from typing import Any
 
+from drivegaze.common.cores import thread_count
 from drivegaze.common.errors import InputError, listing
 from drivegaze.common.files import stage_text
 from drivegaze.common.limits import MOST_CARD_BYTES
 from drivegaze.datasets.base import Dataset
 from drivegaze.datasets.opening import open_dataset
+from drivegaze.metrics.protocols import find_protocol
+from drivegaze.models.spec import ModelSpec
 from drivegaze.reports.leaderboard import Leaderboard
 from drivegaze.results.result import Result
 from drivegaze.results.store import Store
 from drivegaze.results.submission import Predictions, Submission, cards_folder, read_card, read_cards
-from drivegaze.running.evaluation import Run
+from drivegaze.running.benchmark import benchmarks
+from drivegaze.running.evaluation import missing_floors
+from drivegaze.running.runs import Executor, run_models
 from drivegaze.submissions.checksums import checksum_of, matches
 
 
@@ -62,19 +67,32 @@ def submit(
         raise InputError(*faults)
 
     try:
-        said = (submission.declared if submission else {}) | ({"values": files.values} if files else {})
-        run = Run([source], dataset, [protocol], said, files.shift if files else 0, seed, options, workers)
+        declared, executor = (
+            submission.declared if submission else {},
+            Executor(dataset, thread_count(workers)),
+        )
+        spec = ModelSpec(
+            source,
+            options or {},
+            seed,
+            files.values if files else None,
+            files.shift if files else 0,
+            declared,
+        )
+        chosen, [model] = find_protocol(protocol), executor.load([spec])
         if submission:
-            faults += _undeclared(run.entrants[0].predictor, submission)
+            faults += _undeclared(model.predictor, submission)
         if faults and not isinstance(source, Path):
             raise InputError()
-        with run.scoring(store) as ([scored], floors):
+        under = benchmarks(dataset, [chosen])
+        with run_models(executor, [model], under, store) as [scored]:
             if faults or submission is None:
                 raise InputError()
-            result = Result(scored.record.model_copy(update={"submitted": True}), None, scored.scores)
-            with ExitStack() as held:
-                if not dry_run:
-                    held.enter_context(store.exclusive())
+            result, floors = (
+                scored.with_fields(submitted=True),
+                missing_floors(store, under, [scored], executor.threads),
+            )
+            with store.exclusive() if not dry_run else nullcontext():
                 return _enter(store, folder, submission, result, floors, replace, dry_run)
     except InputError as error:
         raise InputError(*faults, *error.faults) from None

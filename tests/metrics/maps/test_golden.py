@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from drivegaze import score_map
-from drivegaze.metrics.catalog import MAP_KEYS
+from drivegaze.metrics.maps.formulas import KERNEL_KEYS
 
 FOLDER = Path(__file__).with_name("golden")
 GOLDEN = json.loads((FOLDER / "expected.json").read_text())
@@ -35,7 +35,7 @@ def test_default_protocol_meets_the_golden_value(case):
             score()
         return
     scores = score()
-    assert list(scores) == list(MAP_KEYS)
+    assert list(scores) == list(KERNEL_KEYS)
     for key, value in scores.items():
         resized_auc = "auc" in key and case["gt_shape"] != case["pred_shape"]
         tolerance = GOLDEN["tolerance"]["default_auc_resized" if resized_auc else "default"]

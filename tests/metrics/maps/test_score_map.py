@@ -10,7 +10,7 @@ from metrics.maps.scenes import blobs, eight_bit, fixations_from
 from drivegaze import score_map
 from drivegaze.common.compiled import log
 from drivegaze.media.arrays import as_map
-from drivegaze.metrics.catalog import MAP_KEYS
+from drivegaze.metrics.maps.formulas import KERNEL_KEYS
 from drivegaze.metrics.maps.scorer import MapScorer
 from drivegaze.metrics.protocols import find_protocol
 
@@ -96,7 +96,7 @@ def test_a_fixed_map_is_scored_exactly(kind, shape):
     scores = scorer.blank_sheet(1)
     scorer.score_fixed(scores, as_map(prediction), kind, "density", batch, 0)
     expected = oracle.score(prediction, truth, **extras)
-    assert dict(zip(MAP_KEYS, scores[0, :-1], strict=True)) == pytest.approx(expected, abs=1e-9)
+    assert dict(zip(KERNEL_KEYS, scores[0, :-1], strict=True)) == pytest.approx(expected, abs=1e-9)
 
 
 @pytest.mark.parametrize("size", [(9, 16), (45, 80), (200, 31), (80, 45), (131, 303)])
@@ -129,7 +129,7 @@ def test_a_case_worked_by_hand():
 
 def test_only_the_metrics_that_the_arguments_allow_come_back():
     prediction, truth, extras = scene(5, (20, 30), "smooth")
-    assert list(score_map(prediction, truth)) == list(MAP_KEYS[:6])
+    assert list(score_map(prediction, truth)) == list(KERNEL_KEYS[:6])
     assert list(score_map(prediction, truth, metrics=["SIM", "kld"])) == ["sim", "kld"]
     assert score_map(prediction, truth, fixations=[(-1, 3)])["nss"] is None
     with pytest.raises(ValueError, match="'sauc' needs the argument pool="):

@@ -17,6 +17,7 @@ from drivegaze.common.errors import InputError, counted, listing
 from drivegaze.common.progress import log, track
 from drivegaze.datasets.base import Dataset
 from drivegaze.datasets.readers.finding import Missing, find_root, holds
+from drivegaze.datasets.subset import Subset
 from drivegaze.datasets.truth import MapTruth, TruthSource
 from drivegaze.digests import digest_files
 from drivegaze.media.frames import Frames
@@ -210,8 +211,10 @@ class Download(Dataset):
         accepted.subset_rule = self.subset_rule if self.subset_of else ""
         part = Dataset.subset(accepted, named, every, limit)
         if not part.subset_rule:  # every frame that is there was chosen
-            chosen = f"--videos {','.join(self.videos)}"
-            part.subset_rule = chosen if self.flaws else self.subset_rule
+            part.subset_rule = self.subset_rule
+            if self.flaws:
+                part.selection = Subset(videos=tuple(self.videos))
+                part.subset_rule = " ".join(part.selection.arguments)
         return part
 
     def open_training(self) -> Dataset | None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drivegaze.common.compiled import EPSILON
+from drivegaze.metrics.maps.definitions import EPSILON
 from drivegaze.metrics.maps.points import BORJI_STEPS
 from drivegaze.metrics.maps.truth import Chance
 

@@ -3,12 +3,14 @@
 import numpy as np
 
 from drivegaze.common.compiled import read_only
-from drivegaze.metrics.catalog import MAP_METRICS, Keys
+from drivegaze.metrics.catalog import find_metric
 from drivegaze.metrics.maps.eight_bit import score_eight_bit
 from drivegaze.metrics.maps.fixed import FixedMap, score_fixed, tabulate
 from drivegaze.metrics.maps.floats import score_changing
+from drivegaze.metrics.maps.formulas import KERNEL_KEYS
 from drivegaze.metrics.maps.inputs import Shape, integer_ends, read_values
 from drivegaze.metrics.maps.truth import Chance, TruthBatch, chance_at
+from drivegaze.metrics.metric import Keys
 
 # The bits of the largest maps that need no rescaling, and of the smallest.
 _MODERATE = {np.dtype(np.float32): (0, 0x7F7FFFFF), np.dtype(np.float64): (723 << 52, 1323 << 52)}
@@ -18,7 +20,7 @@ Keyed = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 class DefaultArithmetic:
     def __init__(self) -> None:
-        self.needs = {metric.key: metric.needs for metric in MAP_METRICS}
+        self.needs = {key: find_metric(key).needs for key in KERNEL_KEYS}
 
     def grid(self, shape: Shape) -> Shape:
         return shape

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drivegaze.common.compiled import EPSILON, kernel, subkernel, take
+from drivegaze.common.compiled import kernel, subkernel, take
 from drivegaze.metrics.maps.bins import BELOW, TIED
+from drivegaze.metrics.maps.definitions import EPSILON
 from drivegaze.metrics.maps.formulas import AUC_DENSITY, SAUC_DENSITY, Moments, moments, score_density
 from drivegaze.metrics.maps.points import count_below_levels, score_points
 from drivegaze.metrics.maps.truth import Chance, Fixated, Support

@@ -3,7 +3,6 @@
 import numpy as np
 
 from drivegaze.common.compiled import kernel, subkernel, take
-from drivegaze.metrics.catalog import Keys
 from drivegaze.metrics.maps.bins import BELOW
 from drivegaze.metrics.maps.formulas import (
     AUC_DENSITY,
@@ -15,6 +14,7 @@ from drivegaze.metrics.maps.formulas import (
 from drivegaze.metrics.maps.points import BORJI_STEPS, borji_level, rank_in_pool, score_points
 from drivegaze.metrics.maps.ranks import rank
 from drivegaze.metrics.maps.truth import Chance, Fixated, Support
+from drivegaze.metrics.metric import Keys
 
 MOST_EXACT_PIXELS = 1 << 17
 _DENSITY_AREAS = {"auc_density", "sauc_density"}

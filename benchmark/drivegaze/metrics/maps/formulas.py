@@ -1,4 +1,4 @@
-"""The default protocol's metrics of one map against another, each written once.
+"""The kernels' form of the metrics in definitions.py, which fill these columns of a sheet.
 
 The truth arrives as its *support*: the entries where it is above zero, with their probability
 `mass`. An entry is one pixel, or all the pixels of one 8-bit level, which `sizes` then counts.
@@ -9,8 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drivegaze.common.compiled import EPSILON, kernel, log, subkernel, vector_kernel, vector_subkernel
+from drivegaze.common.compiled import kernel, log, subkernel, vector_kernel, vector_subkernel
+from drivegaze.metrics.maps.definitions import EPSILON
 
+KERNEL_KEYS = (
+    *("kld", "cc", "sim", "zero_mass", "nss_density", "auc_density", "sauc_density", "ig_density"),
+    *("nss", "auc", "auc_judd", "auc_borji", "sauc", "ig"),
+)
 KLD, CC, SIM, ZERO_MASS, NSS_DENSITY, AUC_DENSITY, SAUC_DENSITY, IG_DENSITY = range(8)
 NSS, AUC, AUC_JUDD, AUC_BORJI, SAUC, IG = range(8, 14)
 BLANK = 14  # a column after the metrics: 1 if the prediction is zero everywhere

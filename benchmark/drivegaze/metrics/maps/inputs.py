@@ -1,5 +1,7 @@
 """From the values that a model gave to a non-negative map of the truth's size."""
 
+import math
+
 import numpy as np
 
 from drivegaze.common.compiled import kernel, read_only
@@ -49,6 +51,24 @@ def checked_range(maps: np.ndarray, values: str, subject: str) -> tuple[np.ndarr
             "for log densities and logits, or as 'scores', to shift the lowest to 0."
         )
     return lowest, highest
+
+
+def require_upright(predicted: tuple[int, ...], true: Shape) -> None:
+    """Refuse a map that looks flattened or transposed, as stretching it would hide the mistake."""
+    if predicted == true or predicted == (1, 1):
+        return
+    aspect, true_aspect = (math.log(width / height) for height, width in (predicted, true))
+    sizes = f"Its shape is {predicted}, and the truth's (height, width) is {true}."
+    if 1 in predicted and 1 not in true:
+        raise InputError(f"The map looks flattened. {sizes} Reshape it.")
+    if (
+        aspect * true_aspect < 0
+        and abs(aspect) > abs(true_aspect) / 3
+        and abs(aspect) >= min(abs(true_aspect), 0.1) - 1e-9
+    ):
+        raise InputError(
+            f"The map looks transposed. {sizes} Transpose it or, if it is only stretched, resize it."
+        )
 
 
 def read_values(maps: np.ndarray, shape: Shape, values: str, subject: str = "The prediction") -> np.ndarray:

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from drivegaze.metrics.catalog import MAP_KEYS, Keys, Need
 from drivegaze.metrics.maps.default import DefaultArithmetic
 from drivegaze.metrics.maps.inputs import Shape
 from drivegaze.metrics.maps.truth import TruthBatch
+from drivegaze.metrics.metric import Keys, Need
 from drivegaze.metrics.protocols import Protocol
 
 _MOST_TABULATED_PIXELS = 8_000_000  # about 500 MB of tables
@@ -52,7 +52,7 @@ def _arithmetic(name: str) -> Arithmetic:
 
 
 class MapScorer:
-    """Safe to share between threads.
+    """Scores batches of maps under one protocol. It is safe to share between threads.
 
     A *sheet* has a row per frame: the metrics in the order of `keys`, then a 1 if the prediction
     was blank. A metric is NaN where the truth leaves it undefined, and infinite where the prediction
@@ -62,18 +62,22 @@ class MapScorer:
     def __init__(self, protocol: Protocol, baseline: np.ndarray | None, pool: np.ndarray | None) -> None:
         self.protocol, self.baseline, self.pool = protocol, baseline, pool
         self._arithmetic = _arithmetic(protocol.maps)
-        self.keys = tuple(self._arithmetic.needs)
+        self.needs = self._arithmetic.needs
         self._chances: dict[Shape, Any] = {}
         self._tables: dict[tuple[Hashable, Shape], Any] = {}
         self._lock = Lock()
 
+    def __reduce__(self) -> tuple[type, tuple]:
+        return MapScorer, (self.protocol, self.baseline, self.pool)
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return tuple(self.needs)
+
     def lacking(self, available: Collection[Need]) -> dict[str, Need]:
         """The metrics that cannot be computed, each with something that it lacks."""
         return {
-            key: need
-            for key, needs in self._arithmetic.needs.items()
-            for need in needs[::-1]
-            if need not in available
+            key: need for key, needs in self.needs.items() for need in needs[::-1] if need not in available
         }
 
     def blank_sheet(self, frames: int) -> np.ndarray:
@@ -97,10 +101,10 @@ class MapScorer:
         values: str,
         truth: TruthBatch,
         first: int,
-        keys: Keys = MAP_KEYS,
+        keys: Keys | None = None,
     ) -> None:
         """Score a stack of maps against the batch's frames from `first` on. Only `keys` need be filled."""
-        self._arithmetic.score(sheet, maps, values, truth, first, keys)
+        self._arithmetic.score(sheet, maps, values, truth, first, keys or self.needs)
 
     def score_fixed(
         self,

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from drivegaze.common.errors import InputError, choose
 from drivegaze.media.arrays import VALUES, as_map, as_points
-from drivegaze.metrics.catalog import Need
 from drivegaze.metrics.maps.scorer import MapScorer
+from drivegaze.metrics.metric import Need
 from drivegaze.metrics.protocols import find_protocol
 
 

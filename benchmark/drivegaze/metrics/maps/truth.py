@@ -5,15 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drivegaze.common.compiled import (
-    EPSILON,
-    keep_scratch_memory,
-    kernel,
-    read_only,
-    subkernel,
-    vector_subkernel,
-)
+from drivegaze.common.compiled import keep_scratch_memory, kernel, read_only, subkernel, vector_subkernel
 from drivegaze.common.errors import InputError
+from drivegaze.metrics.maps.definitions import EPSILON
 from drivegaze.metrics.maps.formulas import truth_terms
 from drivegaze.metrics.maps.inputs import Shape, ends_of, in_safe_range, read_values
 

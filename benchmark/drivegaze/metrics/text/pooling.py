@@ -34,15 +34,15 @@ class _Columns:
 
 
 def pooled(metric: str, sums: Mapping[str, ArrayLike]) -> np.ndarray:
-    """One of `METRICS`, or the share "well_formed", from columns of `TextScores.statistics`.
+    """Compute one of `METRICS`, or the mean of any other column, from sums of `TextScores.statistics`.
 
     Each column has been summed over some items; all have one shape, which the result keeps. The
     result is NaN where no item was summed, and everywhere if the metric's columns are absent.
     """
-    metric = choose(metric, (*METRICS, "well_formed"), "text metric")
+    metric = choose(metric, dict.fromkeys([*METRICS, "well_formed", *sums.keys()]), "text metric")
     columns = _Columns(sums)
     with np.errstate(divide="ignore", invalid="ignore"):
-        if metric.startswith("bleu"):
+        if metric in METRICS[:4]:
             score = _bleu(columns, int(metric[-1]))
         elif metric == "meteor":
             score = _meteor(columns)

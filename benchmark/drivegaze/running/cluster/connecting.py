@@ -5,14 +5,13 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from drivegaze.common.cores import usable_cores
+from drivegaze.common.cores import thread_count, usable_cores
 from drivegaze.common.errors import InputError
+from drivegaze.datasets.base import Dataset
 from drivegaze.running.cluster.gpus import chosen_gpus
-
-if TYPE_CHECKING:
-    from drivegaze.running.cluster.dispatch import Cluster
+from drivegaze.running.runs import Executor
 
 SECONDS_TO_CONNECT = 10.0
 _LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "dashboard": False}
@@ -22,10 +21,13 @@ _THREAD_POOLS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
 
 @contextmanager
-def connected(scheduler: Any, gpus: str | Sequence[int] | None) -> Iterator["Cluster | None"]:
-    """None for a run in this process. A `Client` that is given is left open."""
+def executor_for(
+    dataset: Dataset, threads: int | None, scheduler: Any, gpus: str | Sequence[int] | None
+) -> Iterator[Executor]:
+    """Yield this process, or a cluster. A `Client` that is given is left open."""
+    local = Executor(dataset, thread_count(threads))
     if scheduler is None and gpus is None:
-        yield None
+        yield local
         return
     if scheduler is not None and gpus is not None:
         raise InputError("Give --scheduler or --gpus, not both. A cluster's workers bring their own GPUs.")
@@ -42,7 +44,7 @@ def connected(scheduler: Any, gpus: str | Sequence[int] | None) -> Iterator["Clu
         if gpus is not None:
             scheduler = held.enter_context(_workers_on(chosen_gpus(gpus)))
         client = scheduler if isinstance(scheduler, Client) else held.enter_context(_client_of(scheduler))
-        cluster = Cluster(client)
+        cluster = Cluster(client, dataset, threads or 0)
         held.callback(cluster.close)
         yield cluster
 

@@ -7,106 +7,95 @@ for its one model while other workers stood idle.
 import pickle
 import time
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 from uuid import uuid4
 
-import numpy as np
 from distributed import KilledWorker
 
 from drivegaze.common.errors import InputError
-from drivegaze.common.progress import Advance, log
+from drivegaze.common.progress import log
 from drivegaze.datasets.base import Dataset
-from drivegaze.running.cluster import station
-from drivegaze.running.cluster.messages import (
-    Facts,
-    Job,
-    Plan,
-    Report,
-    StandIn,
-    contents_of,
-    disagreement,
-    entrant_facts,
-    version_facts,
-)
-from drivegaze.running.cluster.tasks import Tasks
-from drivegaze.running.dependencies import first_changed, is_installed
-from drivegaze.running.entering import Settings, enter
-from drivegaze.running.entrant import UNLIKE, Entrant
-from drivegaze.running.faults import Fault
-from drivegaze.running.pipeline import Finished, Pipeline
+from drivegaze.models.loading import as_predictor
+from drivegaze.models.spec import ModelSpec
+from drivegaze.running.cluster import worker as remote
+from drivegaze.running.cluster.messages import Facts, Job, Report, Task, disagreement, facts_of, pickled
+from drivegaze.running.identity import predictor_digest
+from drivegaze.running.models import Model, load
+from drivegaze.running.runs import Executor, Work
+from drivegaze.running.saved_predictions import PredictionFolder
+from drivegaze.running.scores import Scores
+from drivegaze.running.scoring import Observer
 
 SECONDS_WITHOUT_WORKERS = 30.0
+TOLERANCE = 1e-3  # between two workers' scores of one frame, whose GPUs may round differently
 _SECONDS_BETWEEN_LOOKS = 0.5  # for workers that have come or gone
+_TASKS_PER_WORKER = 8  # at least, where short videos are joined
+_MOST_FRAMES_PER_TASK = 4096
 
 
-class Cluster:
-    """One run on the workers of a Dask client."""
+class Cluster(Executor):
+    """One run on the workers of a Dask client. With `threads` 0, each scores with as many as it has."""
 
-    def __init__(self, client: Any) -> None:
+    def __init__(self, client: Any, dataset: Dataset, threads: int) -> None:
+        super().__init__(dataset, threads)
         self._client, self._key = client, f"drivegaze-{uuid4().hex}"
         self._inbox: SimpleQueue[Any] = SimpleQueue()  # futures that are done, and reports sent ahead
         self._busy: dict[Any, str | None] = {}  # each future, and the worker that it was meant for
-        self._agreed: Facts = {}
+        self._facts: Facts = {}
+        self._samples: dict[int, Scores] = {}
         self._deserted_since: float | None = None
 
-    def enter(
-        self, models: Sequence[Any], dataset: Dataset, settings: Settings, threads: int | None
-    ) -> list[Entrant]:
-        """A worker loads the models and tells of them, so this machine needs no GPU and little memory."""
-        files = {model: enter(model, dataset, *settings) for model in models if isinstance(model, Path)}
-        self._job = self._sent(Job.of(models, dataset, settings, threads))
-        self._submit(None, station.introduce)
+    def load(self, specs: Sequence[ModelSpec]) -> list[Model]:
+        """Have a worker load the models and tell of them, so that this machine needs no GPU."""
+        files = {
+            n: load(spec, self.dataset) for n, spec in enumerate(specs) if isinstance(spec.reference, Path)
+        }
+        self._job, self._scorers = self._sent(pickle.dumps(Job.of(specs, self.dataset))), None
+        self._submit(None, remote.describe)
         while (future := self._next()) is None:
             self._workers()
-        stand_ins, worker, facts = self._result(future)
-        entrants = [
-            files[model] if isinstance(model, Path) else _entrant_of(stand_in, settings)
-            for model, stand_in in zip(models, stand_ins, strict=True)
-        ]
-        self._agreed = version_facts("numpy", "numba")
-        for entrant in entrants:
-            self._agreed |= entrant_facts(entrant, dataset)
-        self._agree(worker, facts)
-        return entrants
-
-    def run(self, pipeline: Pipeline, advance: Advance, finished: Finished) -> None:
-        """Fill in the pipeline and its entrants as if it had run over every row."""
-        entrants, tasks = pipeline.entrants, Tasks(pipeline.dataset, pipeline.entrants)
-        plan = self._sent(
-            Plan(
-                [(scorer.protocol, scorer.baseline, scorer.pool) for scorer in pipeline.scorers],
-                [(each.keeper.folder, each.keeper.owner) if each.keeper else None for each in entrants],
-            )
-        )
+        models, self._versions, report = self._result(future)
+        self._models = [files.get(n) or _described(model, specs[n]) for n, model in enumerate(models)]
+        self._facts = facts_of(self.dataset, self._models, ("numpy", "numba"))
+        self._take(report)
         self._client.subscribe_topic(self._key, lambda event: self._inbox.put(pickle.loads(event[1])))
-        shown = 0
+        return self._models
+
+    def map(self, work: Iterable[Work], observers: Sequence[Observer]) -> Iterator[dict[Model, Scores]]:
+        waiting, folders = iter(work), [each for each in observers if isinstance(each, PredictionFolder)]
         while True:
-            done = int(np.logical_and.reduce([each.done for each in entrants]).sum())
-            advance(done - shown)
-            shown = done
-            if not (self._busy or tasks.remain()):
-                return
             workers = self._workers()
-            for worker in sorted(set(workers) - set(self._busy.values())):
-                if task := tasks.next(len(workers)):
-                    self._submit(worker, station.work, plan, task)
-            if isinstance(arrived := self._next(), Report):
-                self._take(arrived, pipeline, finished)
-            elif arrived is not None:
-                report = self._result(arrived)
-                self._take(report, pipeline, finished)
-                tasks.took(report.seconds)
-                pipeline.truth_faults += report.truth_faults
-                for entrant, faults, crashed in zip(entrants, report.faults, report.crashed, strict=True):
-                    entrant.faults += faults
-                    entrant.check_faults()
-                    if crashed:
-                        entrant.stopped = entrant.crashed = True
+            idle = sorted(workers.keys() - self._busy.values())
+            for worker, (models, video) in zip(idle, waiting, strict=False):
+                functions = (each.function for own in video.scorers for each in getattr(own, "functions", ()))
+                self._scorers = self._scorers or self._sent(pickled(video.scorers, functions))
+                task = Task(
+                    list(map(self._models.index, models)),
+                    video.rows,
+                    folders,
+                    self.threads or workers[worker],
+                )
+                self._submit(worker, remote.score, self._scorers, task)
+            if workers and not self._busy:
+                return
+            if (arrived := self._next()) is not None:
+                scores = self._take(arrived if isinstance(arrived, Report) else self._result(arrived))
+                for observer in observers:
+                    observer.see_scores(scores)
+                if not isinstance(arrived, Report):
+                    yield scores
+
+    def frames_per_task(self, frames: int) -> int:
+        return min(frames // (_TASKS_PER_WORKER * max(len(self._workers()), 1)), _MOST_FRAMES_PER_TASK)
+
+    def versions(self) -> dict[str, str]:
+        return self._versions
 
     def close(self) -> None:
         """Stop the tasks that still run, and free the workers' GPUs."""
@@ -114,38 +103,32 @@ class Cluster:
             self._client.cancel(list(self._busy))
             with suppress(ValueError):
                 self._client.unsubscribe_topic(self._key)
-            self._client.run(station.release, self._key, on_error="ignore")
+            self._client.run(remote.release, self._key, on_error="ignore")
 
-    def _take(self, report: Report, pipeline: Pipeline, finished: Finished) -> None:
-        self._agree(report.worker, report.facts)
-        for entrant, portion in zip(pipeline.entrants, report.portions, strict=True):
-            for stamp in portion.stamps:
-                name = stamp[0]
-                is_new = name not in self._agreed and not is_installed(name)
-                if is_new and first_changed([stamp]) and (own := contents_of(name)):
-                    self._agreed[name] = own  # a copy will do, if it is a true one
-            self._agree(report.worker, {name: report.files[name] for name, *_ in portion.stamps})
-            entrant.dependencies.adopt(portion.stamps)
-            fresh = portion.rows[~entrant.done[portion.rows]]
-            if fresh.size and entrant.card.outputs not in ((), portion.outputs):
-                entrant.faults += [Fault(row, UNLIKE) for row in fresh.tolist()]
-            elif fresh.size:
-                portion.fill(entrant, pipeline.blank)
-                finished(entrant, fresh)
+    def _take(self, report: Report) -> dict[Model, Scores]:
+        """Return a report's scores, if its worker agrees with the rest of the run."""
+        sources = {
+            path: checksum for each in report.scores.values() for path, checksum in each.sources.items()
+        }
+        for subject, value in (report.facts | sources).items():
+            if self._facts.setdefault(subject, value) != value:
+                raise disagreement(report.worker, subject)
+        for number, sample in report.samples.items():
+            if not self._samples.setdefault(number, sample).agrees_with(sample, TOLERANCE):
+                name = self._models[number].card.name
+                raise disagreement(
+                    report.worker, f"what {name} predicts, so it may have loaded other weights"
+                )
+        return {self._models[number]: scores for number, scores in report.scores.items()}
 
-    def _agree(self, worker: str, facts: Facts) -> None:
-        for subject, value in facts.items():
-            if self._agreed.setdefault(subject, value) != value:
-                raise disagreement(worker, subject)
-
-    def _sent(self, content: object) -> Any:
-        """A future that holds it. Unlike scattered data, that outlives the worker that has it."""
+    def _sent(self, content: bytes) -> Any:
+        """Send something once, as a future. Unlike scattered data, that outlives the worker that has it."""
         with warnings.catch_warnings(), self._in_touch():
             warnings.filterwarnings("ignore", "Sending large graph")
-            return self._client.submit(bytes, pickle.dumps(content), pure=False)
+            return self._client.submit(bytes, content, pure=False)
 
     def _submit(self, worker: str | None, function: Any, *arguments: Any) -> None:
-        """If the worker dies, Dask gives its task to another."""
+        """Start a task. If the worker dies, Dask gives it to another."""
         wish = {"workers": [worker], "allow_other_workers": True} if worker else {}
         with self._in_touch():
             future = self._client.submit(function, self._key, self._job, *arguments, pure=False, **wish)
@@ -178,10 +161,13 @@ class Cluster:
             raise result
         return result
 
-    def _workers(self) -> list[str]:
-        """Those there now. Jobs that wait in a queue are waited for, and anything else only briefly."""
+    def _workers(self) -> dict[str, int]:
+        """The threads of each worker that is there now.
+
+        Jobs that wait in a queue are waited for, and anything else only briefly.
+        """
         with self._in_touch():
-            workers = list(self._client.nthreads())
+            workers = self._client.nthreads()
         is_queued = getattr(self._client.cluster, "plan", None)
         if workers:
             self._deserted_since = None
@@ -209,14 +195,11 @@ def _lost(error: BaseException) -> InputError:
     )
 
 
-def _entrant_of(stand_in: StandIn, settings: Settings) -> Entrant:
-    return Entrant(
-        stand_in,
-        stand_in.card,
-        settings.seed,
-        stand_in.identity,
-        stand_in.reference,
-        settings.options,
-        is_fitted=stand_in.is_fitted,
-        versions=stand_in.versions,
+def _described(model: Model, spec: ModelSpec) -> Model:
+    """Complete what a worker told of a model. The source of one that was sent as an object is only here."""
+    is_named = isinstance(spec.reference, str)
+    return replace(
+        model,
+        spec=spec,
+        code=model.code if is_named else predictor_digest(as_predictor(spec.reference), False),
     )

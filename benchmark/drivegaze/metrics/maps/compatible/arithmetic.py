@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from drivegaze.metrics.catalog import Keys, Need
 from drivegaze.metrics.maps.compatible import formulas, roc
 from drivegaze.metrics.maps.compatible.prediction import Predicted, read_map
 from drivegaze.metrics.maps.compatible.recipes import Recipe
 from drivegaze.metrics.maps.compatible.truth import GriddedTruth, TrueFrame, cut
 from drivegaze.metrics.maps.inputs import Shape
+from drivegaze.metrics.metric import Keys, Need
 
 
 class CompatibleArithmetic:

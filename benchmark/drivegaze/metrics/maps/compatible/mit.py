@@ -6,13 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drivegaze.common.compiled import EPSILON, log, vector_kernel
-from drivegaze.metrics.catalog import Keys, Need, find_metric
+from drivegaze.common.compiled import log, vector_kernel
+from drivegaze.metrics.catalog import find_metric
+from drivegaze.metrics.maps.definitions import EPSILON
 from drivegaze.metrics.maps.formulas import Moments, moments
 from drivegaze.metrics.maps.inputs import Shape, checked_range, in_safe_range
 from drivegaze.metrics.maps.points import BORJI_STEPS
 from drivegaze.metrics.maps.resize import resize
 from drivegaze.metrics.maps.truth import Chance, TruthBatch, chance_at
+from drivegaze.metrics.metric import Keys, Need
 
 _METRICS = ("kld", "cc", "sim", "nss", "auc_judd", "auc_borji", "sauc", "ig")
 _JITTER = 1e-7  # the most that AUC-Judd adds to a pixel

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from drivegaze.common.compiled import EPSILON
+from drivegaze.metrics.maps.definitions import EPSILON
 from drivegaze.metrics.maps.inputs import Shape
 from drivegaze.metrics.maps.weights import Rule
 

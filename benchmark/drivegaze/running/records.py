@@ -1,16 +1,24 @@
-"""From an entrant's per-frame scores to its result."""
+"""From a model's per-frame scores to its results."""
 
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
 from drivegaze.common.errors import InputError
+from drivegaze.common.terms import Text
 from drivegaze.datasets.base import Dataset
-from drivegaze.results.record import FRAMES, Provenance, Record, count_column
+from drivegaze.digests import digest
+from drivegaze.results.record import FRAMES, Record, StoredSpec, count_column
 from drivegaze.results.result import Result
-from drivegaze.running.benchmark import Benchmark
-from drivegaze.running.entrant import Entrant
+from drivegaze.running.benchmark import Benchmark, scorers_of
+from drivegaze.running.models import Model
+from drivegaze.running.provenance import loaded_versions, provenance_of, reference_of
+from drivegaze.running.scores import Scores
+
+_MOST_SIZES = 5
 
 
 @dataclass
@@ -24,7 +32,7 @@ class _Measured:
     forfeits: dict[str, int] = field(default_factory=dict)
 
 
-class Summer:
+class Recorder:
     """Sorts a run's scored frames into cells, once for all its results."""
 
     def __init__(self, dataset: Dataset, blank: np.ndarray) -> None:
@@ -57,41 +65,68 @@ class Summer:
         names = videos.tolist()
         self.cells = [(names[cell // len(self.labels)], cell % len(self.labels)) for cell in cells.tolist()]
 
-    def result(
+    def results(
         self,
-        entrant: Entrant,
+        model: Model,
+        scores: Scores,
+        under: Sequence[Benchmark],
+        versions: Mapping[str, str] | None = None,
+    ) -> list[Result]:
+        """Make a result for each benchmark. `versions` are those of the process that ran the model."""
+        sheets = dict(zip(scorers_of(under), scores.sheets, strict=True))
+        results = []
+        for benchmark in under:
+            measured = _Measured(summed={FRAMES: np.ones(len(self.rows))})
+            for scorer in benchmark.scorers if "map" in scores.outputs else ():
+                self._add_maps(measured, benchmark, scorer.keys, sheets[scorer])
+            if "text" in self.dataset.gives and "text" in scores.outputs:
+                self._add_texts(measured, benchmark, scores.texts)
+            results.append(self._result(model, scores, benchmark, measured, versions or loaded_versions()))
+        return results
+
+    def _result(
+        self,
+        model: Model,
+        scores: Scores,
         benchmark: Benchmark,
-        sheet: np.ndarray | None,
-        provenance: Provenance,
-        options: dict[str, str],
+        measured: _Measured,
+        versions: Mapping[str, str],
     ) -> Result:
-        measured = _Measured(summed={FRAMES: np.ones(len(self.rows))})
-        if sheet is not None and "map" in entrant.card.outputs:
-            self._add_maps(measured, benchmark, sheet)
-        if "text" in self.dataset.gives and "text" in entrant.card.outputs:
-            self._add_texts(measured, benchmark, entrant)
         if not measured.shown:
             raise InputError(
-                f"Every metric of {entrant.card.name} is undefined under the protocol "
+                f"Every metric of {model.card.name} is undefined under the protocol "
                 f"{benchmark.protocol.name}."
             )
         sums = np.column_stack(
             [np.bincount(self.cell_of, column) for column in measured.summed.values()]
         ).round(10)
         record = Record(
-            card=entrant.card,
+            card=model.card.model_copy(update={"outputs": scores.outputs}),
             version="1",
             order=1,
-            seed=entrant.seed,
-            origin="scored" if entrant.is_files else "measured",
+            seed=model.spec.seed,
+            spec=StoredSpec(
+                reference=reference_of(model),
+                shift=model.spec.shift * model.is_files,
+                code=digest(model.code, sorted(scores.sources.values()))[:12] * (not model.is_files),
+                neutral_options=model.neutral_options,
+            ),
+            subset=self.dataset.selection,
+            origin="scored" if model.is_files else "measured",
             synthetic=self.dataset.synthetic,
             signature=benchmark.signature,
-            provenance=provenance,
-            options=options,
+            provenance=provenance_of(model, benchmark, versions),
+            options=dict(model.options),
+            resized=_resized(scores.shapes[self.rows]),
             counts=self.left_out | {name: count for name, count in measured.counts.items() if count},
             unavailable=measured.unavailable,
             forfeits=measured.forfeits,
             metrics=tuple(measured.shown),
+            added_metrics=tuple(
+                each.metric
+                for each in benchmark.added
+                if ("text" if each.metric.is_text else "map") in scores.outputs
+            ),
             axes={name: axis.strata for name, axis in self.dataset.axes.items()},
             checksum="",
             columns=tuple(measured.summed),
@@ -99,17 +134,18 @@ class Summer:
             cells=[(*cell, row) for cell, row in zip(self.cells, (sums + 0.0).tolist(), strict=True)],  # type: ignore[arg-type]
         )
         shown = pd.DataFrame(measured.shown, copy=False)
-        scores = pd.concat(
+        per_frame = pd.concat(
             [self.frames.reset_index(drop=True).drop(columns=list(shown), errors="ignore"), shown], axis=1
         )
-        return Result(record.model_copy(update={"checksum": record.numbers_digest()}), None, scores)
+        return Result(record.model_copy(update={"checksum": record.numbers_digest()}), None, per_frame)
 
-    def _add_maps(self, measured: _Measured, benchmark: Benchmark, sheet: np.ndarray) -> None:
-        assert benchmark.scorer
+    def _add_maps(
+        self, measured: _Measured, benchmark: Benchmark, keys: Sequence[str], sheet: np.ndarray
+    ) -> None:
         *columns, blank = (sheet if len(sheet) == len(self.rows) else sheet[self.rows]).T.copy()
-        measured.counts["frames with a blank prediction"] = int(np.nansum(blank))
+        measured.counts.setdefault("frames with a blank prediction", int(np.nansum(blank)))
         measured.unavailable |= benchmark.unavailable
-        for key, column in zip(benchmark.scorer.keys, columns, strict=True):
+        for key, column in zip(keys, columns, strict=True):
             if key in benchmark.unavailable:
                 continue
             defined = np.isfinite(column)
@@ -126,10 +162,9 @@ class Summer:
                 )
                 measured.counts[f"frames with no {key}"] = int((~defined).sum())
 
-    def _add_texts(self, measured: _Measured, benchmark: Benchmark, entrant: Entrant) -> None:
-        """All texts are scored together, in id order, so that CIDEr weighs words by the whole set."""
+    def _add_texts(self, measured: _Measured, benchmark: Benchmark, texts: Mapping[int, Text]) -> None:
+        """Score all texts together, in id order, so that CIDEr weighs words by the whole set."""
         from drivegaze.metrics.text import score_parts
-        from drivegaze.metrics.text.pooling import METRICS
         from drivegaze.metrics.text.protocols import text_protocol
 
         rows, references = self.rows.tolist(), self.dataset.references()
@@ -137,10 +172,11 @@ class Summer:
             text_protocol(benchmark.protocol.texts).cider_per_scenario and "scenario" in self.dataset.axes
         )
         parts = score_parts(
-            [entrant.texts[row] for row in rows],
+            [texts[row] for row in rows],
             [references[row] for row in rows],
             protocol=benchmark.protocol.texts,
             groups=self.frames["scenario"].tolist() if by_scenario else None,
+            metrics=[each for each in benchmark.added if each.metric.is_text],
         )
         for part, scores in parts.items():
             prefix = "" if part == "all" else f"{part}."
@@ -149,7 +185,20 @@ class Summer:
             measured.unavailable |= {prefix + key: reason for key, reason in scores.unavailable.items()}
             measured.shown |= {
                 prefix + key: scores.per_item[key].to_numpy()
-                for key in METRICS
+                for key in scores.corpus
                 if key not in scores.unavailable
             }
         measured.shown["well_formed"] = measured.summed["well_formed"].astype(float)
+
+
+def _resized(shapes: np.ndarray) -> dict[str, int]:
+    """Count the frames whose map had another size than the truth, by "WxH to WxH"."""
+    shapes = shapes[(shapes[:, :2] != shapes[:, 2:]).any(axis=1)]
+    starts = np.flatnonzero(np.r_[len(shapes) > 0, (shapes[1:] != shapes[:-1]).any(axis=1)])
+    counts: Counter[str] = Counter()
+    for (height, width, true_height, true_width), count in zip(
+        shapes[starts].tolist(), np.diff(starts, append=len(shapes)).tolist(), strict=False
+    ):
+        counts[f"{width}x{height} to {true_width}x{true_height}"] += count
+    usual = dict(counts.most_common(_MOST_SIZES))
+    return usual | ({"other sizes": others} if (others := counts.total() - sum(usual.values())) else {})

@@ -1,0 +1,115 @@
+"""How a new result stands to a stored one: a repeat of it, or another seed of the same model."""
+
+import numpy as np
+
+from drivegaze.models.cards import ModelCard
+from drivegaze.results.cells import Cells
+from drivegaze.results.record import Record
+from drivegaze.results.result import Result
+
+_ROW_FACTS = ("backbone", "regime", "inputs", "frames", "spacing", "outputs", "values", "training_data")
+_VARYING_OPTIONS = ("weights", "device", "seed")
+
+
+def same_numbers(old: Record, new: Record) -> bool:
+    """Whether two records agree, but for the last digits and for added metrics that only one has."""
+    unshared = {each.key for each in {*old.added_metrics} ^ {*new.added_metrics}}
+    before, after = (
+        {name: sums for name, sums in _columns(each).items() if _key(name) not in unshared}
+        for each in (old, new)
+    )
+    layouts = [(each.labels, each.cells.videos, each.cells.labels) for each in (old, new)]
+    return (
+        layouts[0] == layouts[1]
+        and before.keys() == after.keys()
+        and all(
+            (np.abs(sums - after[name]) <= 1e-7 * old.cells.sums[:, 0] + 1e-9 * np.abs(sums)).all()
+            for name, sums in before.items()
+        )
+    )
+
+
+def amended(stored: Result, again: Result) -> Result:
+    """A stored result with what a repeat of it brings: a corrected card, or more metrics.
+
+    It has no path if it must be written anew.
+    """
+    old, new = stored.record, again.record
+    card = old.card if (old.origin, new.origin) == ("measured", "scored") or old.submitted else new.card
+    if not old.submitted:
+        card = card.model_copy(
+            update={"regime": old.card.regime if new.card.regime == "undeclared" else new.card.regime}
+        )
+    result = _with_added(stored, again)
+    if card == old.card:
+        return result
+    return result.with_fields(
+        card=card, origin="measured" if "measured" in (old.origin, new.origin) else "scored"
+    )
+
+
+def unlike_seeds(one: Record, other: Record) -> list[str]:
+    """What keeps two records from being seeds of one model, which differ only in weights and device."""
+    free = {*_VARYING_OPTIONS, *one.spec.neutral_options, *other.spec.neutral_options}
+    options = [
+        f"the option {key}"
+        for key in sorted({*one.options, *other.options})
+        if one.options.get(key) != other.options.get(key) and key.removeprefix("gaze.") not in free
+    ]
+    codes = {one.spec.code, other.spec.code} - {""}
+    return [
+        *unlike_cards(one.card, other.card),
+        *options,
+        *["code"] * (len(codes) > 1),
+        *["origin"] * (one.origin != other.origin),
+    ]
+
+
+def unlike_cards(one: ModelCard, other: ModelCard) -> list[str]:
+    """Those of the facts that a row states once for all its seeds in which two cards differ."""
+    return [fact for fact in _ROW_FACTS if getattr(one, fact) != getattr(other, fact)]
+
+
+def _with_added(stored: Result, again: Result) -> Result:
+    old, new = stored.record, again.record
+    fresh = {each.key for each in new.added_metrics if each not in old.added_metrics}
+    kept = [key for key in old.metrics if key not in new.metrics and _key(key) not in fresh]
+    scores = again.scores
+    if kept and scores is not None:
+        scores = None if stored.scores is None else scores.join(stored.scores[kept])
+    if not fresh:
+        return Result(old, stored.path, scores)
+
+    def merged(ours: dict, theirs: dict) -> dict:
+        """Ours, with theirs in place of any entry that is about a fresh metric."""
+        return {name: value for name, value in ours.items() if _key(name) not in fresh} | {
+            name: value for name, value in theirs.items() if _key(name) in fresh
+        }
+
+    columns = merged(_columns(old), _columns(new))
+    sums = np.column_stack(list(columns.values())).tolist()
+    record = old.model_copy(
+        update={
+            name: merged(getattr(old, name), getattr(new, name))
+            for name in ("counts", "unavailable", "forfeits")
+        }
+        | {
+            "metrics": tuple(merged(dict.fromkeys(old.metrics), dict.fromkeys(new.metrics))),
+            "added_metrics": tuple(
+                {each.key: each for each in (*old.added_metrics, *new.added_metrics)}.values()
+            ),
+            "columns": tuple(columns),
+            "cells": Cells(list(zip(old.cells.videos, old.cells.labels, sums, strict=True))),
+            "provenance": new.provenance,
+        }
+    )
+    return Result(record.model_copy(update={"checksum": record.numbers_digest()}), None, scores)
+
+
+def _columns(record: Record) -> dict[str, np.ndarray]:
+    return dict(zip(record.columns, record.cells.sums.T, strict=True))
+
+
+def _key(name: str) -> str:
+    """The metric of a column or a count, such as "why.overlap#frames" or "frames with no overlap"."""
+    return name.removeprefix("frames with no ").rpartition(".")[2].partition("#")[0]
