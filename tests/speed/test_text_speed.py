@@ -102,7 +102,9 @@ def test_a_first_run_compiles_and_indexes_in_under_thirty_seconds(benchmark, pai
     assert fastest(benchmark, 1, pairs[100], "default", **empty).seconds < 30
 
 
-@pytest.mark.parametrize("unit", ["the ", "a,", "Reason 1: ", "1 ", "ay", ". ", "<a "])
+@pytest.mark.parametrize(
+    "unit", ["the ", "a,", "Reason 1: ", "1 ", "ay", ". ", "<a ", "a.", "%", "<!a", "www."]
+)
 def test_a_candidate_that_repeats_itself_to_the_length_limit_takes_under_five_seconds(benchmark, pairs, unit):
     candidates, references = driving_pairs(2, seed=0)
     score_texts(candidates, references)

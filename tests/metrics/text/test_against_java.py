@@ -1,6 +1,7 @@
 """Fresh texts and real model outputs, scored here and by pycocoevalcap."""
 
 import json
+import random
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from metrics.text.peer import HAS_JAVA, Meteor, peer_scores, tokenized
 
 from drivegaze import score_texts
 from drivegaze.metrics.text.pooling import METEOR_COUNTS
-from drivegaze.metrics.text.ptb import Tokenizer
+from drivegaze.metrics.text.ptb import Tokenizer, words
 
 pytestmark = pytest.mark.skipif(not HAS_JAVA, reason="the original scorers need Java")
 
@@ -41,6 +42,21 @@ def test_real_model_outputs_score_the_same(shared, meteor, name):
 
 def test_markdown_numbers_and_quotes_get_the_same_tokens():
     texts = [*odd_texts(5000, seed=2), "end"]
+    assert Tokenizer().as_file(texts) == tokenized([texts])[0]
+
+
+def test_jumbles_of_letters_digits_and_punctuation_get_the_same_tokens():
+    rng, characters = random.Random(6), "aAnNstdoxeé1230  ...,,--''\u2019\"/:;()<>&@#*_!?+=$"
+    texts = [*("".join(rng.choices(characters, k=rng.randint(1, 12))) for _ in range(10_000)), "end"]
+    assert Tokenizer().as_file(texts) == tokenized([texts])[0]
+
+
+def test_every_listed_word_gets_the_same_tokens():
+    listed = [word for name, value in vars(words).items() if name.isupper() for word in value.split()]
+    texts = [
+        f"{word}. then {word}. 5 {word}.x b. {word} 01.{word} end"
+        for word in [*listed, *map(str.lower, listed), *map(str.title, listed)]
+    ]
     assert Tokenizer().as_file(texts) == tokenized([texts])[0]
 
 
