@@ -34,10 +34,10 @@ def cache(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def shared():
-    """The folder of golden values and of real data that may not be redistributed."""
+    """The folder of other people's data, which may not be redistributed."""
     folder = os.environ.get("DRIVEGAZE_TEST_DATA")
     if not folder:
-        pytest.skip("needs golden values and real data: set DRIVEGAZE_TEST_DATA to their folder")
+        pytest.skip("needs other people's data, which may not be redistributed: set DRIVEGAZE_TEST_DATA")
     return Path(folder).resolve()
 
 

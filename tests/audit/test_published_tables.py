@@ -1,6 +1,7 @@
 """The audit of real files, unedited."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -8,8 +9,8 @@ from drivegaze.audit import audit
 
 
 @pytest.fixture(scope="module")
-def golden(shared):
-    return json.loads((shared / "golden/strata.json").read_text())
+def golden():
+    return json.loads((Path(__file__).parents[1] / "strata/golden.json").read_text())
 
 
 def videos_with(found, kind):

@@ -1,9 +1,9 @@
 """Our networks against their authors' code, given the same seeded weights and inputs.
 
+A sample of each output is in `golden/`. With DRIVEGAZE_TEST_DATA, the whole output is compared too.
 DRIVEGAZE_PARITY_SEED and DRIVEGAZE_PARITY_DIR (holding <case>/output.npy) select outputs for another seed.
 """
 
-import json
 import os
 from pathlib import Path
 
@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 import torch
 from gaze.authors import write_checkpoint
+from gaze.parity_values import read_manifest, read_outputs, read_samples, sample
 
 from drivegaze_baselines.gaze.acceleration import accelerated
 from drivegaze_baselines.gaze.checkpoints import load_network
@@ -90,12 +91,20 @@ def assert_product_draws_from_the_same_ranges(network, manifest):
             assert ranges[entry["key"]][1] == (entry["lo"], entry["hi"]), entry["key"]
 
 
+def references(case):
+    """The authors' outputs by trial, each with the function that picks the same values from ours."""
+    if folder := os.environ.get("DRIVEGAZE_PARITY_DIR"):
+        return [(read_outputs(Path(folder, case)), np.asarray)]
+    found = [(read_samples(case), sample)]
+    if folder := os.environ.get("DRIVEGAZE_TEST_DATA"):
+        found.append((read_outputs(Path(folder, "golden/models", case)), np.asarray))
+    return found
+
+
 @pytest.mark.parity
 @pytest.mark.parametrize("case", CASES)
-def test_plain_and_accelerated_networks_give_the_authors_output(case, shared, tmp_path, record_property):
-    golden = shared / "golden" / "models"
-    manifest = json.loads((golden / case / "manifest.json").read_text())
-    outputs = Path(os.environ.get("DRIVEGAZE_PARITY_DIR") or golden) / case
+def test_plain_and_accelerated_networks_give_the_authors_output(case, tmp_path, record_property):
+    manifest, recorded = read_manifest(case), references(case)
     name, make_inputs = CASES[case]
     path = write_checkpoint(name, authors_state(manifest), tmp_path)
     plain = load_network(name, path)
@@ -103,16 +112,18 @@ def test_plain_and_accelerated_networks_give_the_authors_output(case, shared, tm
         path.unlink()  # over a gigabyte in all
 
     trials = {"output": make_inputs()}
-    if (outputs / "output_far.npy").exists():
+    if any("output_far" in outputs for outputs, _ in recorded):
         trials["output_far"] = scout_inputs(far=True)
     for form, network in {"plain": plain, "accelerated": accelerated(plain)}.items():
         for trial, inputs in trials.items():
-            expected = np.load(outputs / f"{trial}.npy").squeeze()
-            expected = np.log(expected) if manifest["compare"] == "log" else expected
             with torch.inference_mode():
                 output = network(*inputs)[0].numpy()
-            assert output.shape == expected.shape
-            error = float(np.abs(output - expected).max())
+            assert output.shape == tuple(size for size in manifest["output_shape"] if size > 1)
+            errors = [
+                pick(output) - (np.log(outputs[trial]) if manifest["compare"] == "log" else outputs[trial])
+                for outputs, pick in recorded
+            ]
+            error = float(np.abs(np.concatenate(errors, axis=None)).max())
             record_property(f"{form} {trial}", error)
             assert error <= manifest["atol"], f"{form} {trial}"
     assert_product_draws_from_the_same_ranges(plain, manifest)

@@ -1,6 +1,8 @@
 """Values recorded from the original scorers."""
 
+import gzip
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,19 +15,30 @@ from drivegaze.metrics.text.pooling import METEOR_COUNTS, METRICS
 from drivegaze.metrics.text.protocols import text_protocol
 from drivegaze.metrics.text.ptb import Tokenizer
 
+FOLDER = Path(__file__).with_name("golden")
 WHOLE = ("coco", "content", "llada", "fsdam")
 PARTS = ("content.what", "content.why", "llada.what", "llada.why")
-CORPORA = ("bddx_long", "bddx_short", "coco_multi_ref", "edge", "single_item", "w3da_style")
+# Other people's captions, which may not be redistributed. The texts in FOLDER are model-written.
+REAL = ("bddx_long", "bddx_short", "coco_multi_ref")
+CORPORA = (*REAL, "edge", "single_item", "w3da_style")
 CASES = [(name, key) for name in CORPORA for key in WHOLE + PARTS * (name in ("edge", "w3da_style"))]
 
 
-@pytest.fixture(scope="module")
-def golden(shared):
-    return lambda name: json.loads((shared / "golden/captions" / f"{name}.json").read_text(encoding="utf-8"))
+@pytest.fixture
+def golden(request):
+    def read(name):
+        if name in REAL:
+            return json.loads(
+                (request.getfixturevalue("shared") / f"golden/captions/{name}.json").read_bytes()
+            )
+        return json.loads(gzip.decompress((FOLDER / f"{name}.json.gz").read_bytes()))
+
+    return read
 
 
-def test_every_recorded_case_is_checked(golden):
-    assert {(name, key) for name in CORPORA for key in golden(name)["expected"]} == set(CASES)
+@pytest.mark.parametrize("name", CORPORA)
+def test_every_recorded_case_is_checked(golden, name):
+    assert set(golden(name)["expected"]) == {key for corpus, key in CASES if corpus == name}
 
 
 @pytest.mark.parametrize(("name", "key"), CASES)
