@@ -12,17 +12,21 @@ from drivegaze.common.errors import InputError, choose, listing
 from drivegaze.common.progress import log
 
 PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
+_BFLOAT16_INSTRUCTIONS = ("avx512_bf16", "amx_bf16", "avx_ne_convert", "bf16")  # the last is ARM's
 
 
 @dataclass(frozen=True)
 class Placement:
+    """A device, and the precision that a network computes in on it."""
+
     device: torch.device
     dtype: torch.dtype
 
     @classmethod
     def chosen(cls, device: str | None = None, precision: str | None = None, on_gpu: str = "float32") -> Self:
-        """With no `device`, the first there is of CUDA, MPS and the CPU. `on_gpu` is the precision that
-        CUDA has by default; elsewhere it is float32.
+        """Check the user's choices. The default device is the first there is of CUDA, MPS and the CPU.
+
+        `on_gpu` is the default precision on CUDA; elsewhere it is float32.
         """
         present = _devices()
         found = torch.device(choose(str(device or present[0]), present, "device"))
@@ -38,17 +42,17 @@ class Placement:
         return cls(found, dtype)
 
     def autocast(self) -> AbstractContextManager[object]:
-        """It holds only in the thread that enters it."""
+        """A context that computes in this precision, in the thread that enters it."""
         return torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32)
 
 
 def cpu_cores() -> int:
-    """The cores that torch would use, so that OMP_NUM_THREADS is respected."""
+    """The number of cores to use, within the limit that OMP_NUM_THREADS sets for torch."""
     return min(usable_cores(), torch.get_num_threads())
 
 
 def threads_of(count: int, cores_each: int) -> ThreadPoolExecutor:
-    """A pool in each of whose threads torch uses `cores_each` cores."""
+    """A pool of `count` threads, in each of which torch uses `cores_each` cores."""
 
     def limit() -> None:
         torch.get_num_threads()  # a thread's first call to torch would undo the limit
@@ -58,7 +62,12 @@ def threads_of(count: int, cores_each: int) -> ThreadPoolExecutor:
 
 
 def cpu_has_bfloat16() -> bool:
-    return torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    """Whether this CPU has instructions for bfloat16 that torch can use."""
+    if hasattr(torch.cpu, "get_capabilities"):
+        has_instructions = any(map(torch.cpu.get_capabilities().get, _BFLOAT16_INSTRUCTIONS))
+    else:  # older versions of torch name only the widest set
+        has_instructions = torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return has_instructions and torch.backends.mkldnn.is_available()
 
 
 def _devices() -> list[str]:

@@ -1,8 +1,9 @@
-"""Pretrained models of the transformers library, from the Hugging Face Hub or from a folder."""
+"""Loads pretrained models of the transformers library, from the Hugging Face Hub or from a folder."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from typing import Any
 
 from huggingface_hub import snapshot_download
 from transformers.utils import logging
@@ -24,9 +25,27 @@ def model_folder(given: str, patterns: Sequence[str], revision: str | None = Non
         ) from error
 
 
+def load_pretrained(auto_class: Any, source: str | Path, **options: Any) -> tuple[Any, list[str]]:
+    """Load a model, and list the tensors that its files lack. No pickle or code that comes with it is run."""
+    model, report = auto_class.from_pretrained(
+        source, trust_remote_code=False, use_safetensors=True, output_loading_info=True, **options
+    )
+    return model, sorted(report["missing_keys"])
+
+
+def loading(given: str, kind: str) -> AbstractContextManager[None]:
+    """Load `given` quietly, and report any error as its not being a model of this `kind`."""
+    return quietly(
+        lambda error: (
+            f"{given}: cannot be loaded as {kind} ({_cause(error)}). Check that it "
+            "holds the model and its processor, as `save_pretrained` writes them."
+        )
+    )
+
+
 @contextmanager
-def loading(given: str, kind: str) -> Iterator[None]:
-    """Hide the library's own bars and notices, and turn its many kinds of error into one."""
+def quietly(explain: Callable[[Exception], str]) -> Iterator[None]:
+    """Hide the library's bars and notices, and turn its many kinds of error into an `InputError`."""
     verbosity, has_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
     logging.disable_progress_bar()
@@ -35,10 +54,7 @@ def loading(given: str, kind: str) -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:
-        raise InputError(
-            f"{given}: cannot be loaded as {kind} ({_cause(error)}). Check that it "
-            "holds the model and its processor, as `save_pretrained` writes them."
-        ) from error
+        raise InputError(explain(error)) from error
     finally:
         logging.set_verbosity(verbosity)
         if has_bars:

@@ -1,4 +1,4 @@
-"""Reads named tensors from the authors' file formats, without running anything that a file contains."""
+"""Writes safetensors files, and reads those and the authors' formats without running any code in them."""
 
 import io
 import pickle
@@ -6,7 +6,7 @@ import pickletools
 import re
 import warnings
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import IO, Any
 
@@ -18,18 +18,46 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from drivegaze.common.errors import InputError, counted
-from drivegaze.common.files import cached
+from drivegaze.common.files import cached, replacing
 from drivegaze.digests import digest_file
 
 State = dict[str, Tensor]
 
-HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
-KERAS_NUMBERED = re.compile(r"(convolution2d|eltwiseproduct)_\d+")
+_HDF5_SIGNATURE = b"\x89HDF\r\n\x1a\n"
+_KERAS_NUMBERED = re.compile(r"(convolution2d|eltwiseproduct)_\d+")
 _LEGACY_PICKLES = 5  # before the tensors: a magic number, a version, the system, the content and its keys
 
 
+def write_safetensors(
+    path: Path, tensors: Mapping[str, Tensor], metadata: dict[str, str] | None = None
+) -> None:
+    """Write tensors from any device to `path`, atomically and with the mode that the umask gives."""
+    with replacing(path) as scratch:
+        # The library makes a file that only its owner can read. Asking for the umask would change it.
+        scratch.touch()
+        mode = scratch.stat().st_mode
+        try:
+            save_file({key: tensor.cpu().contiguous() for key, tensor in tensors.items()}, scratch, metadata)
+        except SafetensorError as error:  # such as a full disk
+            raise OSError(str(error)) from error
+        if scratch.stat().st_mode != mode:  # a file system without modes may refuse to set one
+            scratch.chmod(mode)
+
+
+def cached_tensors(name: str, compute: Callable[[], State], device: str = "cpu") -> State:
+    """Read the tensors of the cache entry `name`, first computing them if it is absent or damaged."""
+
+    def read(path: Path) -> State:
+        try:
+            return load_file(path, device)
+        except SafetensorError as error:
+            raise ValueError(error) from error  # which the cache takes as a reason to write it again
+
+    return cached(f"{name}.safetensors", lambda path: write_safetensors(path, compute()), read)
+
+
 def read_checkpoint(path: Path) -> tuple[State, dict[str, str]]:
-    """The tensors in `path`, and its metadata if it is a safetensors file.
+    """Read the tensors in `path`, and its metadata if it is a safetensors file.
 
     The content decides the format, since the suffixes mislead: MLNet's `.pkl` is HDF5, CDNN's `.tar` no tar.
     """
@@ -40,7 +68,7 @@ def read_checkpoint(path: Path) -> tuple[State, dict[str, str]]:
             return _read_tensorflow(path), {}
         with path.open("rb") as file:
             start = file.read(9)
-        if start.startswith(HDF5_SIGNATURE):
+        if start.startswith(_HDF5_SIGNATURE):
             return _read_keras(path), {}
         if start[8:] == b"{":
             with safe_open(path, "pt") as tensors:
@@ -79,9 +107,9 @@ def _read_torch(path: Path) -> State:
 
 
 def _with_binary_integers(file: IO[bytes]) -> io.BytesIO:
-    """A file in torch's older format, less the text opcode that Python 2 writes large integers with.
+    """Rewrite the large integers in a file of torch's older format, which Python 2 pickles as text.
 
-    Torch's safe loader does not know it. `genops` only parses, so nothing is run here either.
+    Torch's safe loader does not know that opcode. `genops` only parses, so nothing is run here either.
     """
     source, rewritten = io.BytesIO(data := file.read()), io.BytesIO()
     for _ in range(_LEGACY_PICKLES):
@@ -123,7 +151,7 @@ def _renumbered(state: State) -> State:
         seen = numbers[layer[1]]
         return f"{layer[1]}_{seen.setdefault(layer[0], len(seen) + 1)}"
 
-    return {KERAS_NUMBERED.sub(in_order, key): tensor for key, tensor in state.items()}
+    return {_KERAS_NUMBERED.sub(in_order, key): tensor for key, tensor in state.items()}
 
 
 def _read_tensorflow(path: Path) -> State:
@@ -136,18 +164,7 @@ def _read_tensorflow(path: Path) -> State:
             "Name one weights file, or one checkpoint's .index file."
         )
     digest = digest_file(indexes[0])[:16]  # the index holds a checksum of every tensor
-    return cached(
-        f"weights/converted-{digest}.safetensors",
-        lambda scratch: save_file(_convert_tensorflow(indexes[0]), scratch),
-        _read_converted,
-    )
-
-
-def _read_converted(path: Path) -> State:
-    try:
-        return load_file(path)
-    except SafetensorError as error:
-        raise ValueError(error) from error  # which the cache takes as a reason to convert again
+    return cached_tensors(f"weights/converted-{digest}", lambda: _convert_tensorflow(indexes[0]))
 
 
 def _convert_tensorflow(index: Path) -> State:

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from safetensors.torch import save_file
 
-from drivegaze_baselines.gaze.checkpoints.seeded import seeded_ranges, seeded_tensor
+from drivegaze_baselines.gaze.seeded import seeded_ranges, seeded_tensor
 
 
 def seeded_state(network):

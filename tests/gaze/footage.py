@@ -82,5 +82,5 @@ def plain_map(model, clip, read=lambda clip, layer: clip.fetch(layer)(), frame_s
         layers = each and [read(each, layer) for layer in model.layers]
         pictures.append(layers and model.picture(layers))
     context = [part[None] for part in model.context([each for each in window if each], pictures[-1])]
-    maps = model.decode(model.encode(model.packed(pictures)[None]), *context)
+    maps = model.decode(model.network.encode(model.packed(pictures)[None]), *context)
     return np.asarray(model.finished(maps, frame_size or layers[0].shape[:2], clip.shape)[0])

@@ -7,14 +7,15 @@ import h5py
 import pytest
 import torch
 from gaze.authors import seeded_state, write_checkpoint, write_keras, write_tensorflow
+from gaze.footage import SMALL
 from safetensors.torch import save_file
 from torch.testing import assert_close
 
 from drivegaze.common.errors import InputError
 from drivegaze_baselines.gaze.acceleration import accelerated
 from drivegaze_baselines.gaze.catalog import build_network
-from drivegaze_baselines.gaze.checkpoints import load_network, load_with_notes, save_network, seeded_network
-from drivegaze_baselines.gaze.checkpoints.seeded import uniform
+from drivegaze_baselines.gaze.checkpoints import load_network, load_with_notes, save_network
+from drivegaze_baselines.gaze.seeded import seeded_network, seeded_ranges, uniform
 from drivegaze_baselines.weight_files import read_checkpoint
 
 
@@ -69,6 +70,20 @@ def test_scouts_fused_levels_and_attributes_come_from_the_file(path):
     torch.save(seeded_state(build_network("scout", fused=[2], attributes=9)), path)
     assert load_network("scout", path).options == {"fused": [2], "attributes": 9}
     assert "holds weights for scout, not scout-notask" in refusal("scout-notask", path)
+
+
+@pytest.mark.parametrize("name", SMALL)
+def test_the_authors_keys_are_named_as_their_own_networks_and_no_others(name, path):
+    network = build_network(name, **{key: value for key, value in SMALL[name].items() if key != "size"})
+    torch.save(dict.fromkeys(seeded_ranges(network), torch.zeros(1)), path)
+    for other in SMALL.keys() - {name}:
+        assert f"holds weights for {name}, not {other}." in refusal(other, path)
+
+
+def test_a_header_with_impossible_options_is_reported(path):
+    header = '{"format": 1, "network": "mlnet", "options": {"width": -1}, "notes": {}}'
+    save_file({}, path, {"drivegaze": header})
+    assert "describes a network that cannot be built" in refusal("mlnet", path)
 
 
 def test_a_data_parallel_prefix_is_dropped(cdnn, path):

@@ -17,8 +17,8 @@ from drivegaze.models.predictor import Route
 from drivegaze.strata.actions import LATERAL, LONGITUDINAL
 from drivegaze.strata.contexts import Intersection
 from drivegaze.strata.timeline import Timeline, metres_between
-from drivegaze_baselines.gaze.models import scout_inputs
-from drivegaze_baselines.gaze.models.opening import open_model
+from drivegaze_baselines.gaze.loading import open_model
+from drivegaze_baselines.gaze.networks.scout.model import route_crop
 
 METRES_PER_DEGREE = 110_574.3  # north, at the equator
 
@@ -81,7 +81,7 @@ def test_distances_agree_with_the_authors_geodesic_sizes_of_their_maps(annotatio
 def test_the_route_is_turned_so_that_the_car_drives_up():
     streets = np.zeros((400, 400), np.uint8)
     streets[195:205, 250:260] = 255  # 55 pixels east of the car
-    [crop] = scout_inputs.route_crop(Route(streets, 190, 200), Route(streets, 200, 200)).numpy()
+    [crop] = route_crop(Route(streets, 190, 200), Route(streets, 200, 200)).numpy()
     assert crop.shape == (128, 128)
     assert np.argwhere(crop > 0.5).mean(axis=0) == pytest.approx([63.5 - 55 * 0.64, 63.5], abs=0.5)
 

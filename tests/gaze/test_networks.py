@@ -8,10 +8,10 @@ from torch.testing import assert_close
 from drivegaze.common.errors import InputError
 from drivegaze_baselines.gaze import winograd
 from drivegaze_baselines.gaze.acceleration import accelerated
-from drivegaze_baselines.gaze.catalog import NETWORKS, build_network
-from drivegaze_baselines.gaze.checkpoints import seeded_network
-from drivegaze_baselines.gaze.models.opening import open_model
-from drivegaze_baselines.gaze.networks.base import ClipNetwork
+from drivegaze_baselines.gaze.catalog import build_network, gaze_entries
+from drivegaze_baselines.gaze.loading import open_model
+from drivegaze_baselines.gaze.network import ClipNetwork
+from drivegaze_baselines.gaze.seeded import seeded_network
 
 SMALL_SCOUT = {"width": 12, "depths": (2, 1, 2, 1)}
 OPTIONS = {
@@ -57,7 +57,7 @@ def second_of(inputs):
     return [second_of(part) if isinstance(part, list) else part[1:] for part in inputs]
 
 
-@pytest.mark.parametrize("name", NETWORKS)
+@pytest.mark.parametrize("name", gaze_entries())
 def test_no_acceleration_batch_or_encoding_in_pieces_changes_a_map(name):
     plain = seeded_network(name, **OPTIONS.get(name, {}))
     fast = accelerated(plain)
@@ -102,9 +102,9 @@ def test_accelerated_deepgaze_follows_a_change_of_frame_size():
     plain = seeded_network("deepgaze1")
     fast = accelerated(plain)
     for size in [(130, 170), (141, 129)]:
-        frames = 255 * torch.rand(1, 3, *size)
+        inputs = 255 * torch.rand(1, 3, *size), torch.zeros(1, *size)
         with torch.inference_mode():
-            assert_close(fast(frames), plain(frames), atol=2e-4, rtol=0)
+            assert_close(fast(*inputs), plain(*inputs), atol=2e-4, rtol=0)
 
 
 @pytest.mark.parametrize(
@@ -124,8 +124,8 @@ def test_impossible_configurations_are_refused(name, options, message):
 
 def test_inputs_that_the_decoder_cannot_line_up_are_refused():
     network = build_network("scout-notask", **SMALL_SCOUT)
-    with pytest.raises(InputError, match="multiples of 32"):
-        network(torch.zeros(1, 3, 16, 32, 48))
+    with pytest.raises(InputError, match="multiple of 32"):
+        open_model("scout-notask", None, size=[32, 48], **SMALL_SCOUT)
     with pytest.raises(InputError, match="16 frames, not 8"):
         network(torch.zeros(1, 3, 8, 32, 32))
 

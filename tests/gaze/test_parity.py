@@ -14,7 +14,7 @@ from gaze.authors import write_checkpoint
 
 from drivegaze_baselines.gaze.acceleration import accelerated
 from drivegaze_baselines.gaze.checkpoints import load_network
-from drivegaze_baselines.gaze.checkpoints.seeded import seeded_ranges, seeded_tensor, uniform
+from drivegaze_baselines.gaze.seeded import seeded_ranges, seeded_tensor, uniform
 
 SEED = int(os.environ.get("DRIVEGAZE_PARITY_SEED") or 0)
 

@@ -14,11 +14,10 @@ from drivegaze import InputError
 from drivegaze.datasets.fixations import Blur, FixationTruth
 from drivegaze.datasets.scout.gaze import parse_dreyeve_fixations
 from drivegaze_baselines import devices
-from drivegaze_baselines.gaze.catalog import NETWORKS, build_network
+from drivegaze_baselines.gaze.catalog import build_network, gaze_entries
 from drivegaze_baselines.gaze.checkpoints import save_network
-from drivegaze_baselines.gaze.entries import CARDS
-from drivegaze_baselines.gaze.models.opening import MODELS, open_model
-from drivegaze_baselines.gaze.sources import CENTER_BIAS, SOURCES
+from drivegaze_baselines.gaze.loading import open_model
+from drivegaze_baselines.gaze.networks.deepgaze import CENTER_BIAS
 
 ON_DEMO = ("scout-plus", "dreyevenet")  # the real sample has no route map, flow or segmentation
 
@@ -65,8 +64,8 @@ def predicted(predictor, dataset, frames):
 
 def test_every_network_is_a_registered_model_with_a_citation(cli):
     listed = {model["name"]: model for model in cli("list models --json").json["models"]}
-    assert list(MODELS) == list(NETWORKS) == list(CARDS)
-    assert all(listed[name]["citation"] and "video" in listed[name]["inputs"] for name in MODELS)
+    assert set(gaze_entries()) == set(SMALL)
+    assert all(listed[name]["citation"] and "video" in listed[name]["inputs"] for name in SMALL)
 
 
 def test_without_torch_the_models_are_listed_and_say_what_to_install(tmp_path):
@@ -81,7 +80,7 @@ def test_without_torch_the_models_are_listed_and_say_what_to_install(tmp_path):
     assert done.stderr.endswith("pip install '.[models]'\n")
 
 
-@pytest.mark.parametrize("name", [name for name in MODELS if name not in ON_DEMO])
+@pytest.mark.parametrize("name", [name for name in SMALL if name not in ON_DEMO])
 def test_seeded_weights_run_on_real_frames_and_are_labelled(name, cli, real_sample):
     [result] = cli(f"run {name} --json --option weights=seeded", *real_sample, *flags(SMALL[name])).json
     assert (result["frames"], result["untrained"]) == (2, True)
@@ -128,10 +127,10 @@ def test_early_clips_repeat_their_first_frame_and_slow_videos_get_zeros(demo, vi
 @pytest.mark.parametrize(
     ("name", "filename", "regime", "data"),
     [
-        ("mlnet", SOURCES["mlnet"].filename, "zero-shot", ("salicon",)),
+        ("mlnet", "mlnet_salicon_weights.pkl", "zero-shot", ("salicon",)),
         ("mlnet", "retrained.h5", "undeclared", ()),
         ("scout-plus", "SCOUT+_BDD-A.pt", "full", ("bdda/train",)),
-        ("scout", "SCOUT_DReyeVE (1).pt", "full", ("dreyeve/train",)),
+        ("scout-plus", "SCOUT+_DReyeVE (1).pt", "full", ("dreyeve/train",)),
     ],
 )
 def test_only_a_releases_own_name_vouches_for_its_training_data(name, filename, regime, data, tmp_path):
@@ -160,6 +159,16 @@ def test_reduced_precision_is_recorded_and_warned_of_where_it_is_emulated(cli, d
     assert "precision=bfloat16" in Path(done.json[0]["path"]).read_text()
     exact, reduced = (predicted(small("cdnn", precision=each), demo, [0]) for each in ("float32", "bfloat16"))
     assert 0 < np.abs(exact - reduced).max() < 0.05
+
+
+@pytest.mark.parametrize(
+    ("instructions", "native"),
+    [({"avx2": True, "avx512_bf16": False}, False), ({"avx512_bf16": True}, True), ({"bf16": True}, True)],
+)
+def test_native_bfloat16_is_told_by_the_cpus_instructions(instructions, native, monkeypatch):
+    monkeypatch.setattr(torch.backends.mkldnn, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: instructions, raising=False)
+    assert devices.cpu_has_bfloat16() is native
 
 
 @pytest.mark.parametrize(

@@ -7,22 +7,27 @@ from PIL import Image
 from scipy.ndimage import gaussian_filter
 from torch.testing import assert_close
 
-from drivegaze_baselines.gaze import losses, processing
-from drivegaze_baselines.gaze.entries import CARDS
-from drivegaze_baselines.gaze.models.opening import MODELS, open_model
-from drivegaze_baselines.gaze.models.stills import DeepGazeModel
-from drivegaze_baselines.gaze.networks.base import GazeNetwork
-from drivegaze_baselines.gaze.networks.layers import theano_upsample
+from drivegaze_baselines import imaging
+from drivegaze_baselines.gaze import losses
+from drivegaze_baselines.gaze.catalog import find_entry
+from drivegaze_baselines.gaze.layers import theano_upsample
+from drivegaze_baselines.gaze.loading import open_model
+from drivegaze_baselines.gaze.network import GazeNetwork
+from drivegaze_baselines.gaze.networks.mlnet.model import letterboxed, unletterboxed
 
 
 def flat_frame(colour, height, width):
     return torch.tensor(colour, dtype=torch.uint8).view(1, 3, 1, 1).repeat(1, 1, height, width)
 
 
-def input_of(name, colour, height, width):
-    network = GazeNetwork()
+def without_network(name, size=None):
+    network, entry = GazeNetwork(), find_entry(name)
     network.options, network.frames = {}, 16
-    model = MODELS[name](network, CARDS[name])
+    return entry.model_class()(network, entry.card, size)
+
+
+def input_of(name, colour, height, width):
+    model = without_network(name)
     return model.packed([model.picture([np.full((height, width, 3), colour, np.uint8)])])[:, 0]
 
 
@@ -43,12 +48,12 @@ def test_mlnet_sees_a_wide_frame_between_black_bars_as_bgr_less_its_means():
 
 
 def test_a_tall_frame_gets_its_odd_column_of_padding_on_the_right():
-    assert processing.letterboxed(flat_frame((9, 9, 9), 8, 2), (4, 4))[0, 0, 0].tolist() == [0, 9, 0, 0]
+    assert letterboxed(flat_frame((9, 9, 9), 8, 2), (4, 4))[0, 0, 0].tolist() == [0, 9, 0, 0]
 
 
 def test_mlnet_output_crops_the_bars_away_before_it_scales():
     maps = torch.tensor([[[9.0, 9], [1, 2], [4, 3], [9, 9]]])
-    assert processing.mlnet_output(maps, (2, 2)).tolist() == [[[0.25, 0.5], [1, 0.75]]]
+    assert unletterboxed(maps, (2, 2)).tolist() == [[[0.25, 0.5], [1, 0.75]]]
 
 
 @pytest.mark.parametrize(
@@ -67,7 +72,7 @@ def test_inputs_have_the_authors_size_and_scale(name, size, red):
 
 
 def test_dreyevenet_centres_colour_and_flow_as_bgr_and_leaves_the_segmentation():
-    model = MODELS["dreyevenet"](GazeNetwork(), CARDS["dreyevenet"], [32, 32])
+    model = without_network("dreyevenet", [32, 32])
     model.network.template = torch.tensor([10.0, 20, 30]).view(3, 1, 1)
     flow = np.zeros((32, 32, 3), np.uint8)
     flow[:16, :, 0] = 8
@@ -81,29 +86,30 @@ def test_mlnets_target_is_letterboxed_like_the_frame_whatever_the_shape_of_the_t
 
 
 def test_deepgazes_target_counts_the_fixations():
-    model = DeepGazeModel(GazeNetwork(), CARDS["deepgaze2e"], [64, 128])
+    model = without_network("deepgaze1", [128, 128])
     target = model.target(torch.ones(32, 32), np.array([[10.0, 3], [10, 3], [99, 3]]), (32, 32))
-    assert (target[6, 40], target.sum()) == (2, 2)
+    assert (target[12, 40], target.sum()) == (2, 2)
 
 
 def test_antialiased_resizing_is_within_one_level_of_pillow():
     picture = np.random.default_rng(0).integers(0, 256, (270, 480, 3), np.uint8)
     expected = np.asarray(Image.fromarray(picture).resize((96, 56), Image.Resampling.BILINEAR), int)
-    ours = processing.resized(torch.from_numpy(picture).permute(2, 0, 1)[None], (56, 96), antialias=True)
+    ours = imaging.resized(torch.from_numpy(picture).permute(2, 0, 1)[None], (56, 96), antialias=True)
     assert np.abs(ours[0].permute(1, 2, 0).numpy() - expected).max() <= 1
 
 
 def test_vinet_output_blurs_without_repeating_the_edge_pixel():
     maps = np.random.default_rng(0).random((12, 17), np.float32)
     expected = gaussian_filter(maps, 2, mode="mirror", radius=5)
-    assert_close(
-        processing.vinet_output(torch.from_numpy(maps)[None], (12, 17))[0], torch.from_numpy(expected)
-    )
+    [finished] = without_network("vinet").finished(torch.from_numpy(maps)[None], (12, 17), (3, 3))
+    assert_close(finished, torch.from_numpy(expected))
 
 
 def test_the_center_bias_is_renormalised_at_its_new_size():
-    bias = processing.deepgaze_center_bias(row(0.25, 0.75)[0].log(), (1, 4))
-    assert_close(bias.exp(), row(1, 1, 3, 3) / 8)
+    model = without_network("deepgaze1", [128, 128])
+    model.network.template = row(0.25, 0.75)[0].log()
+    [bias] = model.context([], None)
+    assert_close(bias.exp() * 128 * 128, torch.tensor([0.5] * 64 + [1.5] * 64).expand(128, -1))
 
 
 def test_losses_match_hand_calculations():

@@ -27,7 +27,7 @@ def backbone(request, tiny):
 
 
 def prompt_of(backbone, turns, *parts, **options):
-    seen = [turn._replace(pictures=list(map(backbone.see, turn.pictures))) for turn in turns]
+    seen = [turn._replace(pictures=list(map(backbone.encode, turn.pictures))) for turn in turns]
     return backbone.prompt(seen, parts, **options)
 
 
@@ -88,8 +88,8 @@ def test_patches_and_tokens_lie_where_they_are_in_the_picture(backbone):
     grey = np.full((side, side, 3), 128, np.uint8)
     marked = grey.copy()
     marked[: side // 4, -side // 4 :] = RANDOM.integers(0, 2, (side // 4, side // 4, 3)) * 255
-    plain, seen = backbone.see(grey), backbone.see(marked)
-    grids = [backbone.family.token_grid(sight) for sight in (plain, seen)]
+    plain, seen = backbone.encode(grey), backbone.encode(marked)
+    grids = [backbone.family.token_grid(image) for image in (plain, seen)]
     for change in ((seen.patches - plain.patches).norm(dim=0), (grids[1] - grids[0]).norm(dim=2)):
         row, column = np.unravel_index(int(change.argmax()), change.shape)
         assert row < change.shape[0] / 3
@@ -98,9 +98,9 @@ def test_patches_and_tokens_lie_where_they_are_in_the_picture(backbone):
 
 def test_qwens_patches_merge_into_its_tokens(tiny):
     backbone = loaded(tiny("qwen"))
-    sight = backbone.see(WIDE)
-    blocks = sight.patches.unfold(1, 2, 2).unfold(2, 2, 2).permute(1, 2, 3, 4, 0)
-    assert_close(backbone.model.model.visual.merger(blocks.reshape(-1, 32)), sight.tokens)
+    image = backbone.encode(WIDE)
+    blocks = image.patches.unfold(1, 2, 2).unfold(2, 2, 2).permute(1, 2, 3, 4, 0)
+    assert_close(backbone.model.model.visual.merger(blocks.reshape(-1, 32)), image.tokens)
 
 
 def test_a_prompt_that_the_backbone_would_misread_is_refused(tiny):
@@ -121,7 +121,7 @@ def test_marks_in_a_question_stay_out_of_the_prompt(backbone):
 def test_a_backbone_sees_the_same_without_its_language_model(family, tiny):
     whole, tower = loaded(tiny(family)), loaded(tiny(family), language=False)
     assert len(tower.decoder.layers) == 0
-    assert_close(tower.see(WIDE).patches, whole.see(WIDE).patches, atol=0, rtol=0)
+    assert_close(tower.encode(WIDE).patches, whole.encode(WIDE).patches, atol=0, rtol=0)
 
 
 def test_a_backbone_that_cannot_be_had_says_why(tiny, tmp_path, monkeypatch):
@@ -157,9 +157,9 @@ def test_a_backbone_too_large_is_refused_before_its_weights_are_downloaded(tmp_p
     asked = []
     monkeypatch.setattr(
         "drivegaze_baselines.hub.snapshot_download",
-        lambda name, allow_patterns: asked.extend(allow_patterns) or tmp_path,
+        lambda name, allow_patterns, revision: asked.extend(allow_patterns) or tmp_path,
     )
-    monkeypatch.setattr("drivegaze_baselines.language.sources.free_memory", lambda device: 16e9)
+    monkeypatch.setattr("drivegaze_baselines.language.backbone_files.free_memory", lambda device: 16e9)
     with pytest.raises(InputError, match=r"needs 28\.3 GB for its weights, and cpu has 16\.0 GB free"):
         drivegaze.load_model("llava", device="cpu")
     assert "*.safetensors" not in asked

@@ -6,8 +6,8 @@ import pytest
 import torch
 
 from drivegaze_baselines.language import losses
+from drivegaze_baselines.language.backbone_files import free_memory
 from drivegaze_baselines.language.models.gazexplain import GRID, on_grid
-from drivegaze_baselines.language.sources import free_memory
 from drivegaze_baselines.training.answers import what_and_why
 
 

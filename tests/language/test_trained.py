@@ -14,7 +14,7 @@ from torch.utils.data import default_collate
 import drivegaze
 from drivegaze import InputError
 from drivegaze_baselines.devices import Placement
-from drivegaze_baselines.language.backbone import Backbone
+from drivegaze_baselines.language.backbone import LanguageBackbone
 from drivegaze_baselines.language.conversation import FOUR_SENTENCES
 from drivegaze_baselines.language.models import gazexplain, llada
 from drivegaze_baselines.language.training import open_for_training
@@ -212,8 +212,10 @@ def test_for_maps_alone_fsdam_loads_no_language_model(fsdam):
 
 def test_frozen_features_are_computed_once(tiny, pair, held_out, tmp_path, monkeypatch):
     monkeypatch.setenv("DRIVEGAZE_CACHE", str(tmp_path / "cache"))
-    seen, see = [], Backbone.see
-    monkeypatch.setattr(Backbone, "see", lambda backbone, picture: seen.append(1) or see(backbone, picture))
+    seen, see = [], LanguageBackbone.encode
+    monkeypatch.setattr(
+        LanguageBackbone, "encode", lambda backbone, picture: seen.append(1) or see(backbone, picture)
+    )
 
     def run(name, **options):
         seen.clear()

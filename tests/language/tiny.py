@@ -6,8 +6,8 @@ from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors, 
 
 import drivegaze
 from drivegaze_baselines.devices import Placement
-from drivegaze_baselines.language.backbone import Backbone
-from drivegaze_baselines.language.sources import Source
+from drivegaze_baselines.language.backbone import LanguageBackbone
+from drivegaze_baselines.language.backbone_files import BackboneFiles
 
 FAMILIES = ("qwen", "llava", "llava-next", "smolvlm")
 SMOLVLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
@@ -22,7 +22,7 @@ _TOWER = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 2, "n
 
 
 def loaded(folder, language=True):
-    return Backbone(Source(str(folder), Placement.chosen("cpu"), language), language)
+    return LanguageBackbone(BackboneFiles(str(folder), Placement.chosen("cpu"), language), language)
 
 
 def write_backbone(family, folder, seed=0):

@@ -19,7 +19,7 @@ from drivegaze.common.cores import usable_cores  # noqa: E402
 from drivegaze.datasets.demo.dataset import BLUR, OBSERVERS  # noqa: E402
 from drivegaze.datasets.fixations import Blur, FixationTruth  # noqa: E402
 from drivegaze_baselines.devices import cpu_has_bfloat16  # noqa: E402
-from drivegaze_baselines.gaze.models.opening import open_model  # noqa: E402
+from drivegaze_baselines.gaze.loading import open_model  # noqa: E402
 
 FULL_HD = (1080, 1920)
 CASES = {  # the model, its options, and the frames to time; the plain loop gets a quarter of them

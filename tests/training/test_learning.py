@@ -12,10 +12,10 @@ from torch.utils.data import default_collate
 
 import drivegaze
 from drivegaze_baselines.devices import Placement
-from drivegaze_baselines.gaze.checkpoints.layouts import layout_of
-from drivegaze_baselines.gaze.checkpoints.seeded import seeded_ranges, seeded_tensor
-from drivegaze_baselines.gaze.models.opening import MODELS, open_model
-from drivegaze_baselines.gaze.networks.layers import Frozen
+from drivegaze_baselines.gaze.catalog import gaze_entries
+from drivegaze_baselines.gaze.layers import Frozen
+from drivegaze_baselines.gaze.loading import open_model
+from drivegaze_baselines.gaze.seeded import seeded_ranges, seeded_tensor
 from drivegaze_baselines.training.loop import Loop
 
 RATES = {"deepgaze1": 0.1, "deepgaze2e": 0.03, "bddanet": 3e-4, "cdnn": 0.01, "dreyevenet": 5e-4}
@@ -60,7 +60,7 @@ def untrained(name):
 
 
 def seed(network, prefixes):
-    layout, ranges = layout_of(network), seeded_ranges(network)
+    layout, ranges = network.layout, seeded_ranges(network)
     for key, tensor in network.state_dict().items():
         if key.startswith(prefixes) and (theirs := layout.their_key(key)) in ranges:
             tensor.copy_(seeded_tensor(theirs, tensor.shape, *ranges[theirs][1]))
@@ -82,7 +82,7 @@ def fit(model, batch, truths):
     )
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", gaze_entries())
 def test_every_model_overfits_one_batch(name, opposites):
     torch.manual_seed(0)
     model, truths, examples = untrained(name), broad_truths(opposites), []

@@ -17,9 +17,9 @@ import drivegaze
 from drivegaze import InputError
 from drivegaze.running.training import train
 from drivegaze_baselines.gaze.checkpoints import load_with_notes
-from drivegaze_baselines.gaze.models.opening import open_model
-from drivegaze_baselines.gaze.networks.layers import imagenet_scaled
-from drivegaze_baselines.gaze.pretrained import start_from
+from drivegaze_baselines.gaze.loading import open_model
+from drivegaze_baselines.gaze.training import start_from
+from drivegaze_baselines.imaging import imagenet_scaled
 from drivegaze_baselines.training.examples import Examples
 from drivegaze_baselines.training.loop import Loop
 

@@ -1,1 +1,1 @@
-"""Published gaze models. Importing this package, `entries` or `sources`, does not import torch."""
+"""The published gaze models. Each has a folder under `networks`; the modules here serve them all."""

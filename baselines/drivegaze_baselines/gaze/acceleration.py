@@ -12,13 +12,13 @@ from torch import nn
 from torch.nn.utils import fuse_conv_bn_eval
 
 from drivegaze_baselines.gaze import winograd
-from drivegaze_baselines.gaze.networks.base import GazeNetwork
+from drivegaze_baselines.gaze.network import GazeNetwork
 
 Network = TypeVar("Network", bound=GazeNetwork)
 
 
 def accelerated(network: Network) -> Network:
-    """A faster copy of `network` that can be neither trained nor saved. The original stays as it is."""
+    """Make a faster copy of `network` that can be neither trained nor saved. The original stays as it is."""
     copy = deepcopy(network).eval().requires_grad_(False)
     with torch.no_grad():
         _swap_in_faster_layers(copy)

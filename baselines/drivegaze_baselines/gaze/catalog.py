@@ -1,40 +1,46 @@
-"""The networks by name."""
+"""Finds the gaze models among the registered ones, and builds their networks."""
 
-from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from importlib.metadata import EntryPoint
 from inspect import signature
 from typing import Any
 
 from drivegaze.common.errors import InputError, choose, listing
-from drivegaze_baselines.gaze.networks.base import GazeNetwork
-from drivegaze_baselines.gaze.networks.bddanet import BDDANet
-from drivegaze_baselines.gaze.networks.cdnn import CDNN
-from drivegaze_baselines.gaze.networks.deepgaze import DeepGazeI, DeepGazeIIE
-from drivegaze_baselines.gaze.networks.dreyevenet import DReyeVENet
-from drivegaze_baselines.gaze.networks.mlnet import MLNet, MLNetPort
-from drivegaze_baselines.gaze.networks.scout import Scout, ScoutNoTask, ScoutPlus
-from drivegaze_baselines.gaze.networks.vinet import ViNet
+from drivegaze.models.registry import registered
+from drivegaze_baselines.gaze.entries import GazeEntry
+from drivegaze_baselines.gaze.network import GazeNetwork
 
-NETWORKS: dict[str, Callable[..., GazeNetwork]] = {
-    "deepgaze1": DeepGazeI,
-    "deepgaze2e": DeepGazeIIE,
-    "mlnet": MLNet,
-    "mlnet-port": MLNetPort,
-    "cdnn": CDNN,
-    "vinet": ViNet,
-    "scout": Scout,
-    "scout-notask": ScoutNoTask,
-    "scout-plus": ScoutPlus,
-    "bddanet": BDDANet,
-    "dreyevenet": DReyeVENet,
-}
+
+@cache
+def _entry_points() -> dict[str, EntryPoint]:
+    return registered("models")
+
+
+def gaze_entries() -> dict[str, GazeEntry]:
+    """The entries of all the registered gaze models, by name."""
+    entries = {}
+    for name, point in _entry_points().items():
+        with suppress(Exception):  # a broken plug-in is reported to whoever asks for it
+            entries[name] = point.load()
+    return {name: entry for name, entry in entries.items() if isinstance(entry, GazeEntry)}
+
+
+def find_entry(name: str) -> GazeEntry:
+    """The entry of the gaze model `name`. Given its exact name, no other plug-in is imported."""
+    if name in _entry_points() and isinstance(entry := _entry_points()[name].load(), GazeEntry):
+        return entry
+    entries = gaze_entries()
+    return entries[choose(name, entries, "network")]
 
 
 def build_network(name: str, /, **options: Any) -> GazeNetwork:
-    """An untrained network, in training mode. `options` are those of its class, such as `frames=16`."""
-    name = choose(name, NETWORKS, "network")
-    accepted = list(signature(NETWORKS[name]).parameters)
+    """Build an untrained network, in training mode. `options` are those of its class, such as `frames=16`."""
+    entry = find_entry(name)
+    name, network_class = entry.card.name, entry.model_class().network_class
+    accepted = list(signature(network_class).parameters)
     if unknown := [option for option in options if option not in accepted]:
         raise InputError(f"{name} has no option {listing(unknown)}. It takes: {listing(accepted) or 'none'}.")
-    network = NETWORKS[name](**options)
+    network = network_class(**options)
     network.name, network.options = name, options
     return network

@@ -1,89 +1,104 @@
-"""The gaze models, as their entry points name them. A loaded model's card also describes its weights."""
+"""What the entry point of a gaze model names: its card, its class and its authors' weights.
+
+This module imports no torch. No author states a licence for weights, so they are linked to and never shipped.
+"""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 from drivegaze import ModelCard, ModelEntry
-from drivegaze_baselines.gaze.sources import SOURCES
+from drivegaze.common.errors import InputError
+from drivegaze.common.files import cache_folder, locked
+from drivegaze.common.progress import log
+from drivegaze.models.cards import Regime
+from drivegaze.models.registry import imported
 
-CARDS: dict[str, ModelCard] = {}
+
+@dataclass(frozen=True)
+class Release:
+    """A file that a model's authors published.
+
+    Attributes:
+        filename: Empty where they published several, from which the user must choose.
+        url: Empty where they published none. It is the file itself if `direct`, and else a page about it.
+        trained_on, regime: For the card, where the authors say what that very file was trained on.
+        directions, flag: How to get it by hand, and how to pass it.
+        other_name: The name under which the authors' code loads it.
+    """
+
+    filename: str = ""
+    url: str = ""
+    trained_on: str = ""
+    regime: Regime = "full"
+    direct: bool = False
+    directions: str = "Download it"
+    flag: str = "--weights"
+    other_name: str = ""
+
+    @property
+    def path(self) -> Path:
+        """The file's place in the cache."""
+        path = cache_folder() / "weights" / self.filename
+        other = path.with_name(self.other_name or self.filename)
+        return other if other.exists() and not path.exists() else path
+
+    def training_data(self, path: Path) -> str:
+        """The training data of the released file that has this name. It must go only on the card."""
+        return self.trained_on if path.name in (self.filename, self.other_name) else ""
+
+    def fetch(self, model: str) -> Path:
+        """Return the local copy, downloading it if need be. If it has no direct link, say how to get it."""
+        if not self.url:
+            raise InputError(
+                f"{model}: its authors released no weights. Train it, and pass the result as --weights."
+            )
+        if not self.filename:
+            raise InputError(
+                f"{self.directions} at {self.url} and pass it as {self.flag}. "
+                "Keep its name, which says what it was trained on."
+            )
+        if (path := self.path).exists():
+            return path
+        remedy = f"{self.directions} at {self.url} and save it as {path}, or pass its path as {self.flag}."
+        if not self.direct:
+            raise InputError(f"{self.filename}: not found, and it has no direct link. {remedy}")
+
+        import pooch  # slow to import
+
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with locked(path.with_name(f"{path.name}.lock")):
+                log.info("Downloading %s", self.url)
+                pooch.retrieve(self.url, None, path.name, path.parent)  # no author publishes a checksum
+        except (OSError, ValueError) as error:
+            raise InputError(f"{self.filename}: the download failed ({error}). {remedy}") from error
+        return path
 
 
-def _entry(name: str, summary: str, citation: str, **facts: object) -> ModelEntry:
-    source = SOURCES[name]
-    weights = "training" if source is None else f"weights ({'downloaded' if source.direct else 'by hand'})"
-    usual = {"inputs": ["video"], "outputs": ["map"], "needs": f"the models extra; {weights}"}
-    CARDS[name] = ModelCard.model_validate(
-        {"name": name, "summary": summary, "citation": citation} | usual | facts
-    )
-    return ModelEntry(
-        CARDS[name],
+@dataclass(frozen=True, kw_only=True)
+class GazeEntry(ModelEntry):
+    """A `ModelEntry` that also has the "module:name" of a `GazeModel`, and its authors' weights."""
+
+    model: str
+    release: Release
+
+    def model_class(self) -> Any:
+        """Import the subclass of `GazeModel`."""
+        return imported(self.model, self.card.name, self.extra)
+
+
+def gaze_entry(name: str, model: str, release: Release | None = None, **card: Any) -> GazeEntry:
+    """Make the entry for the entry point `name`. `card` has any fields of its `ModelCard`."""
+    release = release or Release()
+    weights = f"weights ({'downloaded' if release.direct else 'by hand'})" if release.url else "training"
+    usual = {"name": name, "inputs": ["video"], "outputs": ["map"], "needs": f"the models extra; {weights}"}
+    return GazeEntry(
+        ModelCard.model_validate(usual | card),
         "drivegaze_baselines.gaze.predictor:GazePredictor",
         "drivegaze_baselines.gaze.training:train",
         arguments=(name,),
         extra="models",
+        model=model,
+        release=release,
     )
-
-
-_MLNET = "Cornia, Baraldi, Serra and Cucchiara. A Deep Multi-Level Network for Saliency Prediction. ICPR 2016"
-_SCOUT = (
-    "Kotseruba and Tsotsos. Understanding and Modeling the Effects of Task and Context on Drivers' "
-    "Gaze Allocation. IV 2024"
-)
-
-DEEPGAZE1 = _entry(
-    "deepgaze1",
-    "A linear read-out of AlexNet",
-    "Kümmerer, Theis and Bethge. Deep Gaze I: Boosting Saliency Prediction with Feature Maps Trained on "
-    "ImageNet. ICLR Workshops 2015",
-    values="log",
-)
-DEEPGAZE2E = _entry(
-    "deepgaze2e",
-    "120 read-outs of four ImageNet backbones",
-    "Linardos, Kümmerer, Press and Bethge. DeepGaze IIE: Calibrated Prediction in and out-of-Domain for "
-    "State-of-the-Art Saliency Modeling. ICCV 2021",
-    values="log",
-)
-MLNET = _entry("mlnet", "Three levels of VGG-16, and a learnt prior", _MLNET)
-MLNET_PORT = _entry("mlnet-port", "MLNet as in its PyTorch port, whose layers differ", _MLNET)
-CDNN = _entry(
-    "cdnn",
-    "A small U-Net",
-    "Deng, Yan, Qin, Ngo and Manjunath. How Do Drivers Allocate Their Potential Attention? Driving Fixation "
-    "Prediction via Convolutional Neural Networks. IEEE T-ITS 2020",
-)
-VINET = _entry(
-    "vinet",
-    "An S3D encoder and a 3-D decoder, on 16 or 32 frames",
-    "Jain et al. ViNet: Pushing the Limits of Visual Modality for Audio-Visual Saliency Prediction. "
-    "IROS 2021",
-    frames=32,
-)
-SCOUT = _entry(
-    "scout",
-    "A Video Swin encoder, queried by the driver's task",
-    _SCOUT,
-    inputs=["video", "telemetry", "task"],
-    frames=16,
-)
-SCOUT_NOTASK = _entry("scout-notask", "SCOUT from video alone", _SCOUT, frames=16)
-SCOUT_PLUS = _entry(
-    "scout-plus",
-    "SCOUT, queried by a map of the route",
-    "Kotseruba and Tsotsos. SCOUT+: Towards Practical Task-Driven Drivers' Gaze Prediction. IV 2024",
-    inputs=["video", "route"],
-    frames=16,
-)
-BDDANET = _entry(
-    "bddanet",
-    "AlexNet and a convolutional LSTM, at 3 frames a second",
-    "Xia et al. Predicting Driver Attention in Critical Situations. ACCV 2018",
-    frames=6,
-    spacing=1 / 3,
-)
-DREYEVENET = _entry(
-    "dreyevenet",
-    "Three C3D branches: colour, optical flow and segmentation",
-    "Palazzi, Abati, Calderara, Solera and Cucchiara. Predicting the Driver's Focus of Attention: "
-    "the DR(eye)VE Project. IEEE TPAMI 2018",
-    inputs=["video", "flow", "segmentation"],
-    frames=16,
-)

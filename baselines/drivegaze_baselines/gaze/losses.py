@@ -3,7 +3,7 @@
 from torch import Tensor
 from torch.nn import functional
 
-from drivegaze_baselines.gaze.processing import peak_scaled
+from drivegaze_baselines.imaging import peak_scaled
 
 MAP_AXES = (-2, -1)
 

@@ -20,8 +20,9 @@ from drivegaze import Clip
 from drivegaze.common.errors import InputError
 from drivegaze_baselines.devices import Placement, cpu_cores, threads_of
 from drivegaze_baselines.gaze.acceleration import accelerated
-from drivegaze_baselines.gaze.models.opening import RELEASED, open_model
-from drivegaze_baselines.gaze.networks.base import Size
+from drivegaze_baselines.gaze.loading import open_model
+from drivegaze_baselines.headers import RELEASED
+from drivegaze_baselines.imaging import Size
 
 MOST_WORKERS = 8  # each holds a clip's activations, up to a gigabyte
 GPU_BATCH = 8
@@ -33,7 +34,7 @@ class _Picture(NamedTuple):
     original_size: Size
 
 
-class _Shared:
+class _SharedFeatures:
     """Features that the first worker to need them computes for all."""
 
     def __init__(self, compute: Callable[[], Tensor]) -> None:
@@ -47,17 +48,17 @@ class _Shared:
             return self._held
 
 
-class _Order(NamedTuple):
-    """All that a worker needs for one clip."""
+class _ClipInputs(NamedTuple):
+    """The inputs that a worker needs to predict one clip."""
 
-    features: list[_Shared]
+    features: list[_SharedFeatures]
     frames: list[Clip]
     last: Future[_Picture]
     truth_size: Size
 
 
 class GazePredictor:
-    """Any of the gaze models, by name.
+    """The predictor of the gaze model `name`.
 
     Args:
         weights: The authors' file, a checkpoint from `train`, or "seeded" for untrained weights.
@@ -99,25 +100,25 @@ class GazePredictor:
     def start_video(self) -> None:
         self._video: str | None = None
         self._pictures: dict[int, Future[_Picture]] = {}
-        self._features: dict[tuple[int | None, ...], _Shared] = {}
+        self._features: dict[tuple[int | None, ...], _SharedFeatures] = {}
 
     def predict(self, clips: Sequence[Clip]) -> Iterator[np.ndarray]:
         passes: list[Future[list[np.ndarray]]] = []
         try:
             for start in range(0, len(clips), self._clips_per_pass):
-                orders = [self._order(clip) for clip in clips[start : start + self._clips_per_pass]]
-                passes.append(self._workers.submit(self._run, orders))
+                batch = [self._inputs_of(clip) for clip in clips[start : start + self._clips_per_pass]]
+                passes.append(self._workers.submit(self._run, batch))
             for each in passes:
                 yield from each.result()
         finally:
             for each in passes:
                 each.cancel()
 
-    def _order(self, clip: Clip) -> _Order:
+    def _inputs_of(self, clip: Clip) -> _ClipInputs:
         if clip.video_id != self._video:
             self.start_video()
             self._video = clip.video_id
-        window, span = self.model.window(clip), self.model.span
+        window, span = self.model.window(clip), self.model.network.span
         frames = [each for each in window if each]
         self._forget_before(frames[0].frame)
         for each in frames:
@@ -129,8 +130,9 @@ class GazePredictor:
         for run in runs:
             if run not in self._features:
                 pictures = [None if number is None else self._pictures[number] for number in run]
-                self._features[run] = _Shared(partial(self._encode, pictures))
-        return _Order([self._features[run] for run in runs], frames, self._pictures[clip.frame], clip.shape)
+                self._features[run] = _SharedFeatures(partial(self._encode, pictures))
+        features = [self._features[run] for run in runs]
+        return _ClipInputs(features, frames, self._pictures[clip.frame], clip.shape)
 
     def _forget_before(self, frame: int) -> None:
         self._pictures = {number: each for number, each in self._pictures.items() if number >= frame}
@@ -146,19 +148,19 @@ class GazePredictor:
 
     def _encode(self, pictures: Sequence[Future[_Picture] | None]) -> Tensor:
         packed = self.model.packed([each.result().pixels if each else None for each in pictures])
-        return self.model.encode(packed[None].to(self.device))
+        return self.model.network.encode(packed[None].to(self.device))
 
     @torch.inference_mode()
-    def _run(self, orders: list[_Order]) -> list[np.ndarray]:
+    def _run(self, batch: list[_ClipInputs]) -> list[np.ndarray]:
         with self._placement.autocast():
             # Newest first, since the worker with the clip before is busy with the one before that.
-            features = [[each.get() for each in reversed(order.features)][::-1] for order in orders]
-            contexts = [self.model.context(order.frames, order.last.result().pixels) for order in orders]
+            features = [[each.get() for each in reversed(clip.features)][::-1] for clip in batch]
+            contexts = [self.model.context(clip.frames, clip.last.result().pixels) for clip in batch]
             maps = self.model.decode(
                 torch.cat([torch.cat(runs, dim=2) for runs in features]),
                 *(torch.stack(parts).to(self.device) for parts in zip(*contexts, strict=True)),
             )
         return [
-            self.model.finished(each, order.last.result().original_size, order.truth_size)[0].cpu().numpy()
-            for each, order in zip(maps.float().split(1), orders, strict=True)
+            self.model.finished(each, clip.last.result().original_size, clip.truth_size)[0].cpu().numpy()
+            for each, clip in zip(maps.float().split(1), batch, strict=True)
         ]

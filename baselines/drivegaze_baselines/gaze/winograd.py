@@ -18,7 +18,7 @@ TILES_AT_ONCE = 200  # enough for an efficient product, and few enough to stay i
 
 
 def _transforms() -> tuple[Tensor, Tensor, Tensor]:
-    """Those of the kernel, the tile and the product, each for both axes at once.
+    """Build the transforms of the kernel, the tile and the product, each for both axes at once.
 
     They evaluate and interpolate polynomials at five points and infinity. Points near 1 round least.
     """
@@ -39,6 +39,7 @@ _KERNEL, _TILE, _PRODUCT = _transforms()
 
 
 def suits(layer: nn.Module) -> TypeGuard[nn.Conv2d | nn.Conv3d]:
+    """Whether `layer` is a 3x3 convolution that is wide enough to gain."""
     return (
         isinstance(layer, nn.Conv2d | nn.Conv3d)
         and (layer.kernel_size[-2:], layer.stride[-2:], layer.padding[-2:]) == ((3, 3), (1, 1), (1, 1))
@@ -48,7 +49,7 @@ def suits(layer: nn.Module) -> TypeGuard[nn.Conv2d | nn.Conv3d]:
 
 
 class Winograd(nn.Module):
-    """Stands in for a convolution that it `suits`, and leaves to it whatever it would not do faster."""
+    """Computes a convolution by Winograd's algorithm, or by the convolution itself where that is faster."""
 
     def __init__(self, conv: nn.Conv2d | nn.Conv3d) -> None:
         super().__init__()
@@ -56,7 +57,7 @@ class Winograd(nn.Module):
 
     @cached_property
     def kernels(self) -> Tensor:
-        """(36, inputs, outputs), where the inputs of a 3-D kernel are its time steps' channels in turn."""
+        """The transformed kernels, (36, inputs, outputs). In 3-D, inputs are each time step's channels."""
         weight = self.conv.weight
         planes = weight.reshape(*weight.shape[:2], -1, 9).permute(3, 2, 1, 0).flatten(1)
         return (_KERNEL @ planes).view(TILE * TILE, -1, len(weight))
@@ -75,7 +76,7 @@ class Winograd(nn.Module):
         return torch.stack([self._convolve(clip.movedim(0, -1)) for clip in windows]).movedim(-1, 1)
 
     def _convolve(self, planes: Tensor) -> Tensor:
-        """(count, height, width, time steps, channels) to (count, height, width, outputs)."""
+        """Convolve (count, height, width, time steps, channels) to (count, height, width, outputs)."""
         count, height, width, *channels = planes.shape
         rows, columns = -(-height // STEP), -(-width // STEP)
         padded = planes.new_zeros(count, rows * STEP + 2, columns * STEP + 2, *channels)

@@ -1,4 +1,4 @@
-"""What is said to a language model."""
+"""The turns of a conversation, and the protocol of a model that replies to them."""
 
 from collections.abc import Iterator, Sequence
 from typing import Generic, Literal, NamedTuple, Protocol, TypeVar
@@ -20,7 +20,7 @@ class Turn(NamedTuple, Generic[Picture]):
 
 
 class Chat(Protocol):
-    """A model here or at an endpoint."""
+    """A model that replies to questions, on this machine or at an endpoint."""
 
     name: str
     batch_size: int

@@ -42,7 +42,7 @@ class _Reply(BaseModel):
 
 
 class EndpointChat:
-    """`name` is what the server calls the model. The key is read from the environment `variable`."""
+    """A `Chat` with the model that a server calls `name`. The environment `variable` holds the key."""
 
     device = "endpoint"
 
@@ -74,8 +74,8 @@ class EndpointChat:
         self._timeout, self._retries, self._concurrency = timeout, retries, concurrency
         self.name, self.batch_size = backbone_name(name), 4 * concurrency
         self._settings = {"model": name, "temperature": 0, "max_tokens": max_tokens}
-        self._opening: list[dict[str, Any]] = []
-        patience = Retry(
+        self._examples: list[dict[str, Any]] = []
+        retry = Retry(
             total=retries,
             allowed_methods=["POST"],
             status_forcelist=_BUSY,
@@ -85,12 +85,12 @@ class EndpointChat:
             raise_on_status=False,
         )
         self._session = requests.Session()
-        self._session.mount(f"{parts.scheme}://", HTTPAdapter(pool_maxsize=concurrency, max_retries=patience))
+        self._session.mount(f"{parts.scheme}://", HTTPAdapter(pool_maxsize=concurrency, max_retries=retry))
         if self._key:  # as `auth`, since a header would give way to ~/.netrc
-            self._session.auth = self._signed
+            self._session.auth = self._authorized
 
     def begin_with(self, turns: Sequence[Turn[np.ndarray]]) -> None:
-        self._opening = list(map(_message, turns))
+        self._examples = list(map(_message, turns))
 
     def replies(self, questions: Sequence[Turn[np.ndarray]]) -> Iterator[str]:
         threads = ThreadPoolExecutor(self._concurrency)
@@ -99,12 +99,12 @@ class EndpointChat:
         finally:
             threads.shutdown(cancel_futures=True)
 
-    def _signed(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
+    def _authorized(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
         request.headers["Authorization"] = f"Bearer {self._key}"
         return request
 
     def _ask(self, question: Turn[np.ndarray]) -> str:
-        body = self._settings | {"messages": [*self._opening, _message(question)]}
+        body = self._settings | {"messages": [*self._examples, _message(question)]}
         try:
             # A redirect is not followed: the frames may go only where the user sent them.
             with self._session.post(

@@ -1,4 +1,4 @@
-"""The language models, as their entry points name them, and the cards that they have once loaded."""
+"""The entry points and cards of the language models. This module imports no torch."""
 
 from pathlib import Path
 
@@ -28,13 +28,13 @@ def _trained(key: str, name: str, summary: str, backbone: str, citation: str, re
 
 
 def backbone_name(source: str) -> str:
-    """A Hub id as it is, and a folder without its path."""
+    """The name to record for a backbone: its Hub id, or its folder without the path."""
     folder = Path(source).expanduser()
     return folder.resolve().name if folder.is_dir() or folder.is_absolute() else source
 
 
 def loaded_card(key: str, backbone: str, variant: str = "", **facts: object) -> ModelCard:
-    """A model on another backbone, or in another regime, has a name of its own and so a row of its own."""
+    """The card of a loaded model. Another backbone or `variant` changes its name, and so its row."""
     usual = CARDS[key]
     base = "" if backbone == usual.backbone else f"on-{backbone.rstrip('/').rpartition('/')[2][:48].strip()}"
     name = "-".join(filter(None, (usual.name, variant, base)))

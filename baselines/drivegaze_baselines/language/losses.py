@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from drivegaze_baselines.gaze.losses import MAP_AXES, kl_divergence
-from drivegaze_baselines.gaze.networks.layers import blur, gaussian_kernel
+from drivegaze_baselines.imaging import blur, gaussian_kernel
 
 _FSDAM_FLOOR = 1e-6
 _EPSILON = 1e-7
@@ -40,7 +40,7 @@ def divergence(predicted: Tensor, truth: Tensor) -> Tensor:
 
 @_in_float32
 def blur_gap(predicted: Tensor, truth: Tensor) -> Tensor:
-    """FSDAM's: `divergence`, plus 0.3 of a hinge on how much worse each map gets when it is blurred."""
+    """FSDAM's gaze loss: `divergence`, plus 0.3 of a hinge on how much worse a map gets when blurred."""
     blurred = blur(predicted, gaussian_kernel(predicted.new_tensor(1), radius=3), "constant")
     sharp = _divergences(predicted, truth)
     return (sharp + 0.3 * (_divergences(blurred, truth) - sharp + 0.05).relu()).mean()
@@ -48,14 +48,14 @@ def blur_gap(predicted: Tensor, truth: Tensor) -> Tensor:
 
 @_in_float32
 def info_nce(visual: Tensor, text: Tensor) -> Tensor:
-    """FSDAM's alignment: each row of `visual` should pick its own row of `text`, by cosine."""
+    """FSDAM's alignment loss: each row of `visual` should pick its own row of `text`, by cosine."""
     logits = _cosines(visual, text) / 0.07
     return functional.cross_entropy(logits, torch.arange(len(logits), device=logits.device))
 
 
 @_in_float32
 def llada_map(predicted: Tensor, truth: Tensor) -> Tensor:
-    """Both are in 0..1."""
+    """LLada's loss on maps in 0..1: 2 * (binary cross-entropy + 0.1 * KL divergence)."""
     if not predicted.isfinite().all():  # which the cross-entropy would abort on
         return predicted.sum()
     return 2 * (
@@ -65,7 +65,7 @@ def llada_map(predicted: Tensor, truth: Tensor) -> Tensor:
 
 @_in_float32
 def similarity_gap(visual: Tensor, text: Tensor) -> Tensor:
-    """GazeXplain's alignment: rows that are alike in one should be as alike in the other."""
+    """GazeXplain's alignment loss: rows that are alike in one should be as alike in the other."""
     return functional.mse_loss(_cosines(visual, visual), _cosines(text, text))
 
 

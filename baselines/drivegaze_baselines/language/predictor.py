@@ -14,16 +14,16 @@ from drivegaze.captioner import question_of
 from drivegaze.common.errors import InputError, choose
 from drivegaze.models.cards import Strict, changed
 from drivegaze_baselines.devices import Placement
-from drivegaze_baselines.language.backbone import Backbone
-from drivegaze_baselines.language.checkpoints import Checkpoint
+from drivegaze_baselines.language.backbone import LanguageBackbone
+from drivegaze_baselines.language.backbone_files import BackboneFiles
+from drivegaze_baselines.language.checkpoints import LanguageCheckpoint
 from drivegaze_baselines.language.entries import CARDS, loaded_card
 from drivegaze_baselines.language.models.base import LanguageModel
 from drivegaze_baselines.language.models.catalog import MODELS
-from drivegaze_baselines.language.sources import Source
 
 
-class Options(Strict):
-    """`backbone` is by default the checkpoint's. With `outputs` "map", no text is written."""
+class RunOptions(Strict):
+    """The options of `run` for a trained model. `backbone` is by default the checkpoint's."""
 
     backbone: str | Path = ""
     device: str | None = None
@@ -33,7 +33,7 @@ class Options(Strict):
 
 
 class TrainedPredictor:
-    """LLada, FSDAM or GazeXplain, from a checkpoint that `train` wrote.
+    """The predictor of LLada, FSDAM or GazeXplain, from a checkpoint that `train` wrote.
 
     The backbone loads on first use, when it is known whether its language model is needed.
     """
@@ -42,26 +42,24 @@ class TrainedPredictor:
     takes_what_there_is = True
 
     def __init__(self, key: str, /, weights: str | Path | None = None, **given: Any) -> None:
-        self._kind, subject = MODELS[key], f"option of {key}"
-        usual = self._kind.usual_switches
-        given = {
-            choose(name, [*Options.model_fields, *usual.at_run], f"{subject}:"): given[name] for name in given
-        }
+        self._model_class, subject = MODELS[key], f"option of {key}"
+        usual = self._model_class.default_switches
+        known = [*RunOptions.model_fields, *usual.at_run]
+        given = {choose(name, known, f"{subject}:"): value for name, value in given.items()}
         at_run = {name: given.pop(name) for name in usual.at_run if name in given}
-        options = changed(Options(), given, subject)
+        options = changed(RunOptions(), given, subject)
         if not weights:
             raise InputError(
-                f"No weights of {key} are published. "
-                f"Train it with `drivegaze train {key} --dataset NAME`, and "
-                "pass the checkpoint as --weights."
+                f"No weights of {key} are published. Train it with `drivegaze train {key} --dataset NAME`, "
+                "and pass the checkpoint as --weights."
             )
-        self._checkpoint = checkpoint = Checkpoint(key, weights)
+        self._checkpoint = checkpoint = LanguageCheckpoint(key, weights)
         self._switches = switches = changed(usual, checkpoint.header.switches | at_run, subject)
         placement = Placement.chosen(options.device, options.precision, on_gpu="bfloat16")
-        self._source = Source(
+        self._files = BackboneFiles(
             str(options.backbone or checkpoint.backbone), placement, switches.for_maps().uses_language
         )
-        checkpoint.check(self._source)
+        checkpoint.check_backbone(self._files)
         self.device, self.batch_size, regime = placement.device, options.batch_size, checkpoint.origin.regime
         self.card = loaded_card(
             key,
@@ -80,9 +78,9 @@ class TrainedPredictor:
     @cached_property
     def model(self) -> LanguageModel:
         switches = self._switches if "text" in self.card.outputs else self._switches.for_maps()
-        backbone, header = Backbone(self._source, switches.uses_language), self._checkpoint.header
-        model = self._kind(backbone, self.card, switches, header.question, header.follows_questions)
-        self._checkpoint.fill(model.network)
+        backbone, header = LanguageBackbone(self._files, switches.uses_language), self._checkpoint.header
+        model = self._model_class(backbone, self.card, switches, header.question, header.follows_questions)
+        self._checkpoint.load_into(model.network)
         model.merge_adapter()
         return model
 

@@ -1,4 +1,4 @@
-"""Qwen-VL and LLaVA, asked as they are: zero-shot, or after some examples. An endpoint needs no torch."""
+"""Qwen-VL and LLaVA without training: zero-shot, or after some examples. An endpoint needs no torch."""
 
 import random
 from collections.abc import Iterator, Sequence
@@ -21,8 +21,10 @@ from drivegaze_baselines.language.entries import CARDS, loaded_card
 from drivegaze_baselines.training.answers import what_and_why
 
 
-class Options(Strict):
-    """Those from `endpoint` on are for an endpoint only, and the three before it for a local model.
+class PromptOptions(Strict):
+    """The options of a prompted model.
+
+    Those from `endpoint` on are for an endpoint only, and the three before it for a local model.
 
     Attributes:
         backbone: A Hub id or a folder; with an endpoint, the name that it serves the model under.
@@ -53,13 +55,10 @@ class Prompted:
     takes_what_there_is = True
     neutral_options = ("key_variable", "concurrency", "timeout", "retries")
 
-    def __init__(self, key: str, options: Options) -> None:
+    def __init__(self, key: str, options: PromptOptions) -> None:
         self.options, self.chat = options, _chat(key, options)
-        self.batch_size, self.device, self.fingerprint = (
-            self.chat.batch_size,
-            self.chat.device,
-            self.chat.fingerprint,
-        )
+        self.batch_size, self.device = self.chat.batch_size, self.chat.device
+        self.fingerprint = self.chat.fingerprint
         self.card = loaded_card(
             key,
             self.chat.name,
@@ -67,16 +66,16 @@ class Prompted:
             inputs=("video",) if options.prompt else ("video", "question"),
             regime="in-context" if options.shots else "zero-shot",
         )
-        self._shown: set[str] = set()
+        self._example_videos: set[str] = set()
         if options.examples:
-            self._shown = self._show(open_named_or_folder(options.examples, "train"))
+            self._example_videos = self._add_examples(open_named_or_folder(options.examples, "train"))
 
     def predict(self, clips: Sequence[Clip]) -> Iterator[str]:
         return self.answer([Question([clip.image], self.question_for(clip)) for clip in clips])
 
     def question_for(self, clip: Clip) -> str:
-        """Empty if there is none. A pair asks this too."""
-        if _plain(clip.video_id) in self._shown:
+        """The question to ask about a clip, or "" if there is none. A `Pair` calls this too."""
+        if _flat_name(clip.video_id) in self._example_videos:
             raise InputError(
                 f"An example comes from the test video {clip.video_id}. Give examples from other videos."
             )
@@ -87,14 +86,14 @@ class Prompted:
             [Turn("user", text or FOUR_SENTENCES, pictures) for pictures, text in questions]
         )
 
-    def _show(self, examples: Dataset) -> set[str]:
-        """Open every conversation with some of these, drawn by the run's seed. Returns their videos."""
+    def _add_examples(self, examples: Dataset) -> set[str]:
+        """Start every conversation with some `examples`, drawn by the run's seed. Returns their videos."""
         shots, place = self.options.shots, f"{examples.name}/{examples.split}"
         if not ("text" in examples.gives and "video" in examples.inputs and len(examples.frames) >= shots):
             raise InputError(
                 f"{place} does not have {counted(shots, 'frame')} with a picture and a text, to show as "
-                "examples. "
-                "Name a set that does, such as one from `drivegaze curate`, with --option examples=FOLDER."
+                "examples. Name a set that does, such as one from `drivegaze curate`, with "
+                "--option examples=FOLDER."
             )
         rows = examples.frames.iloc[random.sample(range(len(examples.frames)), shots)]
         turns: list[Turn[np.ndarray]] = []
@@ -106,16 +105,18 @@ class Prompted:
             inputs.close()
         self.chat.begin_with(turns)
         self.card = self.card.model_copy(update={"training_data": examples.origin})
-        return set(map(_plain, rows["video"]))
+        return set(map(_flat_name, rows["video"]))
 
 
 class InContext(Prompted):
+    """A prompted model that draws its examples from the training split."""
+
     def fit(self, training: Dataset) -> None:
-        self._show(training)
+        self._add_examples(training)
 
 
 def open_prompted(key: str, /, **given: Any) -> Prompted:
-    options = changed(Options(backbone=CARDS[key].backbone), given, f"option of {key}")
+    options = changed(PromptOptions(backbone=CARDS[key].backbone), given, f"option of {key}")
     if options.examples and not options.shots:
         raise InputError(
             "The option examples says where examples come from. Say how many too, as in shots=3."
@@ -123,12 +124,12 @@ def open_prompted(key: str, /, **given: Any) -> Prompted:
     return (InContext if options.shots and not options.examples else Prompted)(key, options)
 
 
-def _plain(video: str) -> str:
-    """A curated set writes W3DA's "BDDA/0001" as "BDDA_0001"."""
+def _flat_name(video: str) -> str:
+    """A video's name as a curated set writes it: W3DA's "BDDA/0001" is "BDDA_0001"."""
     return video.replace("/", "_")
 
 
-def _chat(key: str, options: Options) -> Chat:
+def _chat(key: str, options: PromptOptions) -> Chat:
     if options.endpoint:
         return EndpointChat(
             options.endpoint,

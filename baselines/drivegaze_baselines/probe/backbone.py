@@ -12,8 +12,8 @@ from transformers import AutoModel
 from drivegaze.common.errors import InputError
 from drivegaze.digests import digest_files
 from drivegaze_baselines.devices import Placement
-from drivegaze_baselines.gaze.networks.layers import IMAGENET_DEVIATION, IMAGENET_MEAN, per_channel
 from drivegaze_baselines.hub import loading, model_folder
+from drivegaze_baselines.imaging import IMAGENET_DEVIATION, IMAGENET_MEAN, per_channel
 
 LEVELS = 4  # evenly spaced layers, ending with the last
 

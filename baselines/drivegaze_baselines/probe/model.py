@@ -24,7 +24,7 @@ from drivegaze.models.cards import Strict, changed
 from drivegaze_baselines.devices import Placement
 from drivegaze_baselines.driving import FEATURE_COUNTS, driving_features
 from drivegaze_baselines.gaze.losses import VINET_EPSILON, kl_divergence
-from drivegaze_baselines.gaze.models.opening import RELEASED, Origin
+from drivegaze_baselines.headers import RELEASED, Origin
 from drivegaze_baselines.probe import CARD
 from drivegaze_baselines.probe.backbone import Backbone
 from drivegaze_baselines.probe.head import MAP_SIZE, Head

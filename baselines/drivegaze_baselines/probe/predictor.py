@@ -9,7 +9,7 @@ from torch import Tensor
 
 from drivegaze import Clip
 from drivegaze_baselines.devices import Placement
-from drivegaze_baselines.gaze.models.opening import RELEASED
+from drivegaze_baselines.headers import RELEASED
 from drivegaze_baselines.probe.model import load_probe
 
 

@@ -1,5 +1,6 @@
-"""What LLada, FSDAM and GazeXplain share: a frozen backbone, LoRA, and heads of their own."""
+"""The base class of LLada, FSDAM and GazeXplain: a frozen backbone, LoRA, and heads of their own."""
 
+import os
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -15,11 +16,11 @@ from torch import Tensor, nn
 from drivegaze import ModelCard
 from drivegaze.models.cards import Strict
 from drivegaze_baselines.devices import Placement
-from drivegaze_baselines.gaze import processing
-from drivegaze_baselines.language.backbone import Backbone, Prompt
-from drivegaze_baselines.language.checkpoints import save_checkpoint
+from drivegaze_baselines.imaging import resized
+from drivegaze_baselines.language.backbone import LanguageBackbone, Prompt
+from drivegaze_baselines.language.checkpoints import LanguageHeader
 from drivegaze_baselines.language.conversation import Turn
-from drivegaze_baselines.language.families import Sight
+from drivegaze_baselines.language.families import EncodedImage
 from drivegaze_baselines.training.trainable import Example, Trainable, Window
 
 
@@ -39,27 +40,29 @@ class Switches(Strict):
         return True
 
     def for_maps(self) -> Self:
-        """With every part switched off that the maps do not depend on."""
+        """A copy with every part switched off that the maps do not depend on."""
         return self
 
 
-class Frames(NamedTuple):
-    """A batch, as the backbone has seen it."""
+class EncodedFrames(NamedTuple):
+    """A batch of frames that the backbone has encoded, with their questions."""
 
-    sights: Sequence[Sight]
+    images: Sequence[EncodedImage]
     questions: Sequence[str]
 
     @property
     def patches(self) -> Tensor:
-        """(frames, channels, rows, columns)"""
-        return torch.stack([sight.patches for sight in self.sights]).float()
+        """The patch features, as (frames, channels, rows, columns)."""
+        return torch.stack([image.patches for image in self.images]).float()
 
 
 Answers = Sequence[tuple[str, str]]  # what, and why
 
 
 class LanguageModel(Trainable):
-    """The backbone is no part of `network`, so only what learns is saved, shared or put in training mode.
+    """A model that learns to give a map and a text, on a frozen backbone.
+
+    The backbone is no part of `network`, so only what learns is saved, shared or put in training mode.
 
     Attributes:
         key: Its name in the registry.
@@ -68,16 +71,21 @@ class LanguageModel(Trainable):
     """
 
     key: ClassVar[str]
-    usual_switches: ClassVar[Switches]
+    default_switches: ClassVar[Switches]
     network: nn.ModuleDict
 
     def __init__(
-        self, backbone: Backbone, card: ModelCard, switches: Switches, question: str, follows_questions: bool
+        self,
+        backbone: LanguageBackbone,
+        card: ModelCard,
+        switches: Switches,
+        question: str,
+        follows_questions: bool,
     ) -> None:
         self.backbone, self.card, self.switches = backbone, card, switches
         self.question, self.follows_questions = question, follows_questions
         self.size = backbone.family.side, backbone.family.side
-        self.see = backbone.see
+        self.encode = backbone.encode
         self.network = nn.ModuleDict()
         self.build()
         self.network.to(backbone.device, torch.float32).requires_grad_().eval()
@@ -87,56 +95,66 @@ class LanguageModel(Trainable):
         """Add the parts to `network`."""
 
     @abstractmethod
-    def losses(self, frames: Frames, truths: Tensor, answers: Answers) -> dict[str, Tensor]:
+    def losses(self, frames: EncodedFrames, truths: Tensor, answers: Answers) -> dict[str, Tensor]:
         """The weighted terms of the loss, by name."""
 
     @abstractmethod
-    def predict(self, frames: Frames, with_texts: bool) -> tuple[Tensor, list[str]]:
-        """A (frames, height, width) stack of maps, and a text for each or none."""
+    def predict(self, frames: EncodedFrames, with_texts: bool) -> tuple[Tensor, list[str]]:
+        """Predict (frames, height, width) maps, and a text for each or none."""
 
     @property
     def options(self) -> Mapping[str, Any]:
-        return self.switches.model_dump() | {"backbone": self.backbone.source.digest}
+        return self.switches.model_dump() | {"backbone": self.backbone.files.digest}
 
     def resized(self, frames: Tensor) -> Tensor:
-        return processing.resized(frames, self.size, "bicubic", antialias=True)
+        return resized(frames, self.size, "bicubic", antialias=True)
 
     def example(
         self, window: Window, pictures: Sequence[Tensor | None], target: Tensor, random: Random | None
     ) -> Example:
         return Example([pictures[-1]], [target])
 
-    def frames(self, pictures: Iterable[Tensor], questions: Sequence[str]) -> Frames:
-        sights = [self.see(picture.cpu().permute(1, 2, 0).contiguous().numpy()) for picture in pictures]
-        asked = questions if self.follows_questions and questions else [""] * len(sights)
-        return Frames(sights, [question or self.question for question in asked])
+    def frames(self, pictures: Iterable[Tensor], questions: Sequence[str]) -> EncodedFrames:
+        images = [self.encode(picture.cpu().permute(1, 2, 0).contiguous().numpy()) for picture in pictures]
+        asked = questions if self.follows_questions and questions else [""] * len(images)
+        return EncodedFrames(images, [question or self.question for question in asked])
 
     def batch_loss(self, batch: Example, placement: Placement) -> Tensor:
         (pictures, *questions), (truths, *parts) = batch
         frames = self.frames(pictures, questions[0] if questions else ())
-        answers = [
-            (self.backbone.plain(what), self.backbone.plain(why)) for what, why in zip(*parts, strict=True)
-        ]
+        clean = self.backbone.without_special_tokens
+        answers = [(clean(what), clean(why)) for what, why in zip(*parts, strict=True)]
         with placement.autocast():
             return torch.stack(list(self.losses(frames, truths.to(placement.device), answers).values())).sum()
 
     def save(self, path: Path, notes: Mapping[str, Any]) -> None:
-        save_checkpoint(self, path, notes)
+        files = self.backbone.files
+        LanguageHeader(
+            format=1,
+            model=self.key,
+            backbone=files.name,
+            folder=os.path.relpath(files.folder.resolve(), path.resolve().parent) if files.is_local else None,
+            digest=files.digest,
+            switches=self.switches.model_dump(),
+            question=self.question,
+            follows_questions=self.follows_questions,
+            notes=dict(notes),
+        ).write(path, self.network.state_dict())
 
     def prompts(
-        self, frames: Frames, parts: Sequence[Sequence[str]] = (), ended: bool = False
+        self, frames: EncodedFrames, parts: Sequence[Sequence[str]] = (), ended: bool = False
     ) -> list[Prompt]:
-        """Each frame with its question, and any `parts` of its answer."""
+        """Make a prompt of each frame with its question, and any `parts` of its answer."""
         return [
-            self.backbone.prompt([Turn("user", question, [sight])], own, ended)
-            for sight, question, own in zip(*frames, parts or [()] * len(frames.sights), strict=True)
+            self.backbone.prompt([Turn("user", question, [image])], own, ended)
+            for image, question, own in zip(*frames, parts or [()] * len(frames.images), strict=True)
         ]
 
     def write(self, prompts: Sequence[Prompt]) -> list[str]:
         return self.backbone.generate(prompts, self.switches.max_tokens, self.switches.beams)
 
     def add_adapter(self, projections: str, rank: int, alpha: int, dropout: float) -> None:
-        """LoRA on some of the language model's attention projections: "q", "k", "v" and "o"."""
+        """Add LoRA to some of the language model's attention projections: "q", "k", "v" and "o"."""
         targets = [f"{letter}_proj" for letter in projections]
         config = LoraConfig(r=rank, lora_alpha=alpha, lora_dropout=dropout, target_modules=targets)
         inject_adapter_in_model(config, self.backbone.decoder)
@@ -149,7 +167,7 @@ class LanguageModel(Trainable):
         return self.network["lora"].parameters() if "lora" in self.network else ()
 
     def merge_adapter(self) -> None:
-        """Quicker, and for prediction only. In half precision most of the change would be rounded away."""
+        """Merge LoRA into the backbone for faster prediction, unless half precision would round it away."""
         if self.backbone.placement.dtype == torch.float32:
             for layer in self._adapted():
                 layer.merge()
@@ -159,7 +177,7 @@ class LanguageModel(Trainable):
 
 
 def pooled(patches: Tensor, weights: Tensor) -> Tensor:
-    """The sum of the patches under each of (frames, maps, rows, columns), as (frames, maps, channels)."""
+    """Sum the patches under each of (frames, maps, rows, columns), as (frames, maps, channels)."""
     return weights.flatten(2) @ patches.flatten(2).mT
 
 

@@ -1,4 +1,4 @@
-"""The trained language models, by name."""
+"""The classes of the trained language models, by name."""
 
 from drivegaze_baselines.language.models.base import LanguageModel
 from drivegaze_baselines.language.models.fsdam import Fsdam

@@ -8,12 +8,12 @@ import torch
 from pydantic import PositiveInt, model_validator
 from torch import Tensor, nn
 
-from drivegaze_baselines.gaze.processing import resized
+from drivegaze_baselines.imaging import resized
 from drivegaze_baselines.language import losses
 from drivegaze_baselines.language.backbone import Prompt
 from drivegaze_baselines.language.models.base import (
     Answers,
-    Frames,
+    EncodedFrames,
     LanguageModel,
     Switches,
     pooled,
@@ -26,7 +26,7 @@ TEMPERATURE = 1.2
 
 
 class FsdamSwitches(Switches):
-    """The paper's ablations. With `generate_with_prefix` off, it writes as the authors' code does."""
+    """FSDAM's options, mostly the paper's ablations. The authors' code has `generate_with_prefix` off."""
 
     at_run = (*Switches.at_run, "generate_with_prefix")
     max_tokens: PositiveInt = 128
@@ -57,7 +57,7 @@ class FsdamSwitches(Switches):
 
 
 class CrossAttention(nn.Module):
-    """The text asks questions of the patches, and the answers are averaged."""
+    """Attends to the patches with queries made from the text, and averages the outputs."""
 
     def __init__(self, width: int, channels: int) -> None:
         super().__init__()
@@ -70,7 +70,7 @@ class CrossAttention(nn.Module):
 
 
 def _gaze_pathway(channels: int) -> nn.Sequential:
-    """From LLaVA's 24 x 24 patches, the two enlargements are the paper's 2 and 4/3."""
+    """Build the map decoder. From LLaVA's 24 x 24 patches, it enlarges by the paper's 2 and 4/3."""
     return nn.Sequential(
         *(nn.Conv2d(channels, 256, 1), nn.ReLU(), nn.Dropout2d(0.1), nn.Upsample(48, mode="bilinear")),
         *(nn.Conv2d(256, 256, 3, padding=1), nn.ReLU(), nn.Dropout2d(0.1), nn.Upsample(64, mode="bilinear")),
@@ -87,7 +87,7 @@ def _projection(width: int) -> nn.Sequential:
 
 class Fsdam(LanguageModel):
     key = "fsdam"
-    usual_switches = FsdamSwitches()
+    default_switches = FsdamSwitches()
     switches: FsdamSwitches
     map_size = 64, 64
     recipe = Recipe(
@@ -129,7 +129,7 @@ class Fsdam(LanguageModel):
         if switches.alignment:
             network["align_visual"], network["align_text"] = _projection(channels), _projection(context)
 
-    def losses(self, frames: Frames, truths: Tensor, answers: Answers) -> dict[str, Tensor]:
+    def losses(self, frames: EncodedFrames, truths: Tensor, answers: Answers) -> dict[str, Tensor]:
         network, patches = self.network, frames.patches
         maps = self._maps(patches)
         terms = {"gaze": (losses.blur_gap if self.switches.blur_gap else losses.divergence)(maps, truths)}
@@ -147,7 +147,7 @@ class Fsdam(LanguageModel):
             )
         return terms
 
-    def predict(self, frames: Frames, with_texts: bool) -> tuple[Tensor, list[str]]:
+    def predict(self, frames: EncodedFrames, with_texts: bool) -> tuple[Tensor, list[str]]:
         patches = frames.patches
         if not with_texts:
             return self._maps(patches), []
@@ -161,8 +161,8 @@ class Fsdam(LanguageModel):
         return spatial_softmax(logits[:, 0] / TEMPERATURE)
 
     @torch.no_grad()
-    def _text(self, frames: Frames) -> Tensor:
-        """The language model's summary of each picture and question. It never holds the answer."""
+    def _text(self, frames: EncodedFrames) -> Tensor:
+        """The language model's mean state over each picture and question, without the answer."""
         states = self.backbone.states(self.prompts(frames))
         torch.clear_autocast_cache()  # or older torch reuses the casts made here, which have no gradient
         return torch.stack([own.float().mean(0) for own in states])

@@ -10,13 +10,13 @@ from pydantic import PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional
 
-from drivegaze_baselines.gaze.processing import resized
+from drivegaze_baselines.imaging import resized
 from drivegaze_baselines.language import losses
 from drivegaze_baselines.language.backbone import Prompt
 from drivegaze_baselines.language.conversation import Turn
 from drivegaze_baselines.language.models.base import (
     Answers,
-    Frames,
+    EncodedFrames,
     LanguageModel,
     Switches,
     pooled,
@@ -29,7 +29,7 @@ GRID = 24  # patches are averaged to this many a side
 
 
 def on_grid(patches: Tensor) -> Tensor:
-    """Adaptive average pooling as two products, since on MPS torch's own needs sides that divide evenly."""
+    """Average patches onto the grid. Torch's own pooling needs sides that divide evenly on MPS."""
     down, across = (
         functional.adaptive_avg_pool1d(torch.eye(side), GRID).to(patches) for side in patches.shape[-2:]
     )
@@ -67,7 +67,7 @@ class Regions(nn.Module):
 
 class GazeXplain(LanguageModel):
     key = "gazexplain"
-    usual_switches = GazeXplainSwitches()
+    default_switches = GazeXplainSwitches()
     switches: GazeXplainSwitches
     map_size = 64, 64
     recipe = Recipe(
@@ -89,7 +89,7 @@ class GazeXplain(LanguageModel):
         self.network["prefix"] = nn.Sequential(nn.LayerNorm(channels), nn.Linear(channels, width))
         self.network["align"] = nn.Linear(channels, WIDTH)
 
-    def losses(self, frames: Frames, truths: Tensor, answers: Answers) -> dict[str, Tensor]:
+    def losses(self, frames: EncodedFrames, truths: Tensor, answers: Answers) -> dict[str, Tensor]:
         maps, features = self._attend(frames)
         prompts = self._prompts(frames, features, [[what + why] for what, why in answers])
         states = self.backbone.states(prompts)
@@ -100,27 +100,29 @@ class GazeXplain(LanguageModel):
             "alignment": losses.similarity_gap(self.network["align"](features[:, 0]), torch.stack(said)),
         }
 
-    def predict(self, frames: Frames, with_texts: bool) -> tuple[Tensor, list[str]]:
+    def predict(self, frames: EncodedFrames, with_texts: bool) -> tuple[Tensor, list[str]]:
         maps, features = self._attend(frames)
         return maps, self.write(self._prompts(frames, features, [()] * len(maps))) if with_texts else []
 
-    def _attend(self, frames: Frames) -> tuple[Tensor, Tensor]:
+    def _attend(self, frames: EncodedFrames) -> tuple[Tensor, Tensor]:
         """The maps, and the patches pooled under each map and then under each of its regions."""
         patches = on_grid(frames.patches)
         embed, device = self.backbone.model.get_input_embeddings(), self.backbone.device
-        asked = self.backbone.tokenizer(list(map(self.backbone.plain, frames.questions)))["input_ids"]
+        texts = list(map(self.backbone.without_special_tokens, frames.questions))
+        asked = self.backbone.tokenizer(texts)["input_ids"]
         questions = torch.stack([embed(torch.tensor(ids, device=device)).float().mean(0) for ids in asked])
-        with torch.autocast(
-            device.type, enabled=False
-        ):  # torch's quick path for these layers overlooks a CPU's
+        # Torch's quick path for these layers overlooks a CPU's autocast.
+        with torch.autocast(device.type, enabled=False):
             logits, shares = self.network["regions"](patches, questions)
         fine, coarse = spatial_softmax(resized(logits, self.map_size)), spatial_softmax(logits)
         features = pooled(patches, coarse).float()
         whole = (shares * features).sum(1, keepdim=True)
         return (shares[..., None] * fine).sum(1), torch.cat([whole, features], dim=1)
 
-    def _prompts(self, frames: Frames, features: Tensor, parts: Sequence[Sequence[str]]) -> list[Prompt]:
-        """The language model sees only what was attended to, not the picture."""
+    def _prompts(
+        self, frames: EncodedFrames, features: Tensor, parts: Sequence[Sequence[str]]
+    ) -> list[Prompt]:
+        """Make prompts that hold the pooled features in place of the picture."""
         backbone = self.backbone
         return [
             backbone.prefixed(backbone.prompt([Turn("user", question)], own, ended=bool(own)), prefix)

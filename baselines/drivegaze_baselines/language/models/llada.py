@@ -8,10 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from drivegaze_baselines.gaze.processing import smoothed
+from drivegaze_baselines.imaging import smoothed
 from drivegaze_baselines.language import losses
 from drivegaze_baselines.language.backbone import Prompt
-from drivegaze_baselines.language.models.base import Answers, Frames, LanguageModel, Switches
+from drivegaze_baselines.language.models.base import Answers, EncodedFrames, LanguageModel, Switches
 from drivegaze_baselines.training.recipe import Recipe
 
 TOKEN = "[ATTN]"
@@ -48,7 +48,7 @@ class MapDecoder(nn.Module):
         )
 
     def forward(self, query: Tensor, grid: Tensor) -> Tensor:
-        """From (frames, WIDTH) and (frames, rows, columns, width), to maps with 16 times the rows."""
+        """Decode (frames, WIDTH) and (frames, rows, columns, width) to maps with 16 times the rows."""
         grid, query = self.tokens(grid), query[:, None]
         for layer in self.layers:
             query = layer(query, grid.flatten(1, 2))
@@ -59,7 +59,7 @@ class MapDecoder(nn.Module):
 
 class Llada(LanguageModel):
     key = "llada"
-    usual_switches = Switches()
+    default_switches = Switches()
     recipe = Recipe(
         optimizer="adamw",
         learning_rate=3e-4,
@@ -76,7 +76,7 @@ class Llada(LanguageModel):
 
     @cached_property
     def map_size(self) -> tuple[int, int]:
-        grid = self.backbone.family.token_grid(self.see(np.zeros((*self.size, 3), np.uint8)))
+        grid = self.backbone.family.token_grid(self.encode(np.zeros((*self.size, 3), np.uint8)))
         return grid.shape[0] * 2 ** len(BLOCKS), grid.shape[1] * 2 ** len(BLOCKS)
 
     def build(self) -> None:
@@ -94,7 +94,7 @@ class Llada(LanguageModel):
         self.network["query"] = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, WIDTH))
         self.network["decoder"] = MapDecoder(width)
 
-    def losses(self, frames: Frames, truths: Tensor, answers: Answers) -> dict[str, Tensor]:
+    def losses(self, frames: EncodedFrames, truths: Tensor, answers: Answers) -> dict[str, Tensor]:
         prompts = self.prompts(frames, [(LEAD_IN, f" {what}", why) for what, why in answers], ended=True)
         states = self.backbone.states(prompts)
         return {
@@ -103,12 +103,12 @@ class Llada(LanguageModel):
             "why": self.backbone.cross_entropy(prompts, states, 2),
         }
 
-    def predict(self, frames: Frames, with_texts: bool) -> tuple[Tensor, list[str]]:
-        prompts = self.prompts(frames, [[LEAD_IN]] * len(frames.sights))
+    def predict(self, frames: EncodedFrames, with_texts: bool) -> tuple[Tensor, list[str]]:
+        prompts = self.prompts(frames, [[LEAD_IN]] * len(frames.images))
         return self._maps(prompts, self.backbone.states(prompts)), self.write(prompts) if with_texts else []
 
     def _maps(self, prompts: Sequence[Prompt], states: Sequence[Tensor]) -> Tensor:
         # The token ends the lead-in, and the position before a token is the one that predicts it.
         before = torch.stack([own[each.parts[0].stop - 2] for each, own in zip(prompts, states, strict=True)])
-        grids = torch.stack([self.backbone.family.token_grid(prompt.sights[0]) for prompt in prompts])
+        grids = torch.stack([self.backbone.family.token_grid(prompt.images[0]) for prompt in prompts])
         return self.network["decoder"](self.network["query"](before.float()), grids.float())

@@ -1,1 +1,0 @@
-"""Each network with all that its authors put around it: inputs, post-processing, loss and recipe."""
