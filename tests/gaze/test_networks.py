@@ -58,7 +58,8 @@ def second_of(inputs):
 
 
 @pytest.mark.parametrize("name", gaze_entries())
-def test_no_acceleration_batch_or_encoding_in_pieces_changes_a_map(name):
+def test_no_acceleration_batch_or_encoding_in_pieces_changes_a_map(name, monkeypatch):
+    monkeypatch.setattr(winograd, "gains_here", lambda: True)
     plain = seeded_network(name, **OPTIONS.get(name, {}))
     fast = accelerated(plain)
     inputs, shape = inputs_for(name)
@@ -90,6 +91,13 @@ def test_winograds_convolution_is_the_ordinary_one(conv, shape):
         assert_close(fast(features), conv(features), atol=5e-5, rtol=0)
     assert winograd.suits(conv)
     assert "kernels" in vars(fast)  # it did not leave the work to `conv`
+
+
+@pytest.mark.parametrize(("capability", "used"), [("AVX2", True), ("AVX512", False)])
+def test_winograds_algorithm_is_used_only_where_it_gains(capability, used, monkeypatch):
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: capability)
+    layers = accelerated(build_network("cdnn")).modules()
+    assert any(isinstance(layer, winograd.Winograd) for layer in layers) is used
 
 
 def test_training_leaves_deepgazes_backbone_frozen():

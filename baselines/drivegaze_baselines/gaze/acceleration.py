@@ -31,7 +31,7 @@ def accelerated(network: Network) -> Network:
                 layout = torch.channels_last if isinstance(module, nn.Conv2d) else torch.channels_last_3d
                 module.weight.data = module.weight.to(memory_format=layout)
         for name, module in list(copy.named_modules()):
-            if winograd.suits(module):
+            if winograd.suits(module) and winograd.gains_here():
                 copy.set_submodule(name, winograd.Winograd(module))
     copy.is_accelerated = True
     return copy.eval().requires_grad_(False)

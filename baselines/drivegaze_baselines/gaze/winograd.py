@@ -38,6 +38,11 @@ def _transforms() -> tuple[Tensor, Tensor, Tensor]:
 _KERNEL, _TILE, _PRODUCT = _transforms()
 
 
+def gains_here() -> bool:
+    """Whether it is faster on this CPU. With AVX-512, torch's direct convolution is as fast or faster."""
+    return torch.backends.cpu.get_cpu_capability() != "AVX512"
+
+
 def suits(layer: nn.Module) -> TypeGuard[nn.Conv2d | nn.Conv3d]:
     """Whether `layer` is a 3x3 convolution that is wide enough to gain."""
     return (
