@@ -106,13 +106,13 @@ class GazeXplain(LanguageModel):
 
     def _attend(self, frames: EncodedFrames) -> tuple[Tensor, Tensor]:
         """The maps, and the patches pooled under each map and then under each of its regions."""
-        patches = on_grid(frames.patches)
         embed, device = self.backbone.model.get_input_embeddings(), self.backbone.device
         texts = list(map(self.backbone.without_special_tokens, frames.questions))
         asked = self.backbone.tokenizer(texts)["input_ids"]
         questions = torch.stack([embed(torch.tensor(ids, device=device)).float().mean(0) for ids in asked])
         # Torch's quick path for these layers overlooks a CPU's autocast.
         with torch.autocast(device.type, enabled=False):
+            patches = on_grid(frames.patches)  # in here, so that it stays in float32 like the layers
             logits, shares = self.network["regions"](patches, questions)
         fine, coarse = spatial_softmax(resized(logits, self.map_size)), spatial_softmax(logits)
         features = pooled(patches, coarse).float()
