@@ -15,7 +15,7 @@ from gaze.parity_values import read_manifest, read_outputs, read_samples, sample
 
 from drivegaze_baselines.gaze.acceleration import accelerated
 from drivegaze_baselines.gaze.checkpoints import load_network
-from drivegaze_baselines.gaze.checkpoints.seeded import seeded_ranges, seeded_tensor, uniform
+from drivegaze_baselines.gaze.seeded import seeded_ranges, seeded_tensor, uniform
 
 SEED = int(os.environ.get("DRIVEGAZE_PARITY_SEED") or 0)
 

@@ -3,7 +3,8 @@
 from torch import Tensor
 from torch.nn import functional
 
-from drivegaze_baselines.gaze.processing import peak_scaled
+from drivegaze.plugins import kld
+from drivegaze_baselines.imaging import peak_scaled
 
 MAP_AXES = (-2, -1)
 
@@ -20,10 +21,7 @@ def _density(maps: Tensor) -> Tensor:
 
 def kl_divergence(predicted: Tensor, truth: Tensor, epsilon: float) -> Tensor:
     """The loss of ViNet, SCOUT and each output of DReyeVENet, which differ in `epsilon`."""
-    predicted, truth = _density(predicted), _density(truth)
-    # A difference of logarithms: the gradient of the authors' quotient overflows where a map is 0.
-    log_ratio = (truth + epsilon * (predicted + epsilon)).log() - (predicted + epsilon).log()
-    return (truth * log_ratio).sum(MAP_AXES).mean()
+    return kld(_density(predicted), _density(truth), epsilon=epsilon).mean()
 
 
 def cross_entropy(log_density: Tensor, truth: Tensor) -> Tensor:

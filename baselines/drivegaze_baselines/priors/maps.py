@@ -7,8 +7,7 @@ from itertools import product
 import numpy as np
 
 from drivegaze import Clip, Dataset, InputError, Prediction
-from drivegaze.datasets.means import above_zero, mean_maps, reference_of
-from drivegaze.strata.actions import LATERAL, LONGITUDINAL
+from drivegaze.plugins import LATERAL, LONGITUDINAL, above_zero, mean_maps, reference_of
 
 
 class Uniform:

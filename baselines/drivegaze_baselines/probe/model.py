@@ -14,24 +14,21 @@ from typing import Annotated, Any, Literal
 import numpy as np
 import torch
 from pydantic import BaseModel, BeforeValidator, Field, ValidationError
-from safetensors.torch import save_file
 from torch import Tensor, nn
 
-from drivegaze import Clip
-from drivegaze.common.errors import InputError
-from drivegaze.common.files import replacing
-from drivegaze.models.cards import Strict, changed
+from drivegaze import Clip, InputError
+from drivegaze.plugins import Strict, changed
 from drivegaze_baselines.devices import Placement
 from drivegaze_baselines.driving import FEATURE_COUNTS, driving_features
 from drivegaze_baselines.gaze.losses import VINET_EPSILON, kl_divergence
-from drivegaze_baselines.gaze.models.opening import RELEASED, Origin
+from drivegaze_baselines.headers import RELEASED, Origin
 from drivegaze_baselines.probe import CARD
 from drivegaze_baselines.probe.backbone import Backbone
 from drivegaze_baselines.probe.head import MAP_SIZE, Head
 from drivegaze_baselines.training import job
 from drivegaze_baselines.training.recipe import Recipe
 from drivegaze_baselines.training.trainable import Example, Trainable, Window
-from drivegaze_baselines.weight_files import read_checkpoint
+from drivegaze_baselines.weight_files import read_checkpoint, write_safetensors
 
 SHIPPED = Path(__file__).with_name("traffic-stills.safetensors")
 HEADER_KEY = "drivegaze-probe"
@@ -171,9 +168,8 @@ class Probe(Trainable):
             architecture=self.architecture,
             notes=dict(notes),
         )
-        tensors = {key: tensor.cpu().half().contiguous() for key, tensor in self.network.state_dict().items()}
-        with replacing(path) as scratch:
-            save_file(tensors, scratch, {HEADER_KEY: header.model_dump_json()})
+        tensors = {key: tensor.half() for key, tensor in self.network.state_dict().items()}
+        write_safetensors(path, tensors, {HEADER_KEY: header.model_dump_json()})
 
 
 def load_probe(weights: str | Path, placement: Placement, backbone: str | None = None) -> Probe:

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from drivegaze import Clip
 from drivegaze_baselines.devices import Placement
-from drivegaze_baselines.gaze.models.opening import RELEASED
+from drivegaze_baselines.headers import RELEASED
 from drivegaze_baselines.probe.model import load_probe
 
 
@@ -22,6 +22,8 @@ class ProbePredictor:
         precision: Of the backbone. "bfloat16" is faster where the device has it, and changes the scores.
     """
 
+    public_options = ("precision", "backbone")
+    neutral_options = ("batch_size",)
     stateless = True  # what it keeps between clips only saves work
 
     def __init__(

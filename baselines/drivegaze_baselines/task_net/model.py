@@ -7,10 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from drivegaze import Clip, Dataset, InputError
-from drivegaze.common.progress import track
-from drivegaze.datasets.clips import clips_of
-from drivegaze.datasets.means import UNIFORM_SHARE
-from drivegaze.metrics.maps.resize import resize
+from drivegaze.plugins import UNIFORM_SHARE, clips_of, resize, track
 from drivegaze_baselines.driving import driving_features
 from drivegaze_baselines.task_net import TASK_NET
 

@@ -15,13 +15,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from drivegaze import Clip, Dataset
-from drivegaze.common.errors import InputError
-from drivegaze.common.files import cached
-from drivegaze.common.progress import track
-from drivegaze.datasets.clips import ClipInputs
-from drivegaze.datasets.reading import VideoReader
+from drivegaze import Clip, Dataset, InputError
 from drivegaze.digests import digest, stamp
+from drivegaze.plugins import ClipInputs, VideoReader, cached, track
 from drivegaze_baselines.devices import cpu_cores, threads_of
 from drivegaze_baselines.training.answers import what_and_why
 from drivegaze_baselines.training.trainable import Example, Trainable

@@ -12,14 +12,9 @@ from typing import Any, NamedTuple
 import torch
 from accelerate import Accelerator
 
-from drivegaze import Dataset, ModelCard
-from drivegaze.common.errors import InputError
-from drivegaze.datasets.base import evenly_spaced
-from drivegaze.datasets.clips import require_inputs
+from drivegaze import Dataset, InputError, ModelCard
 from drivegaze.digests import digest
-from drivegaze.models.cards import changed
-from drivegaze.models.options import published
-from drivegaze.running.models import require_outputs
+from drivegaze.plugins import changed, evenly_spaced, published, require_inputs, require_outputs
 from drivegaze_baselines.devices import Placement
 from drivegaze_baselines.training import selection
 from drivegaze_baselines.training.batches import seed_of
@@ -142,7 +137,7 @@ def train(
         "training_data": model.card.training_data,
         "training": _described(examples),
         "validation": _described(checks),
-        "start": published(start, getattr(model, "public_options", ())),
+        "start": published(start, public=start),
         "seed": seed,
         "precision": str(placement.dtype).removeprefix("torch."),
         "recipe": recipe.model_dump(),

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from drivegaze import Dataset
-from drivegaze.common.errors import InputError, choose, counted
+from drivegaze import Dataset, InputError
+from drivegaze.plugins import choose, counted
 from drivegaze_baselines.training.batches import seed_of
 
 

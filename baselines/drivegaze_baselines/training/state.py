@@ -4,13 +4,12 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
-from safetensors.torch import save_file
 from torch import nn
 from torch.optim import Optimizer
 
-from drivegaze.common.errors import InputError, listing
-from drivegaze.common.files import replacing
-from drivegaze_baselines.weight_files import read_checkpoint
+from drivegaze import InputError
+from drivegaze.plugins import listing
+from drivegaze_baselines.weight_files import read_checkpoint, write_safetensors
 
 
 class Epoch(BaseModel):
@@ -55,9 +54,7 @@ def save_state(path: Path, progress: Progress, network: nn.Module, optimizer: Op
     tensors = {f"network/{key}": tensor for key, tensor in network.state_dict().items()}
     for index, moments in optimizer.state_dict()["state"].items():
         tensors |= {f"{index}/{key}": tensor for key, tensor in moments.items()}
-    with replacing(path) as scratch:
-        packed = {key: tensor.cpu().contiguous() for key, tensor in tensors.items()}
-        save_file(packed, scratch, {"progress": progress.model_dump_json()})
+    write_safetensors(path, tensors, {"progress": progress.model_dump_json()})
 
 
 def restore_state(path: Path, plan: dict[str, Any], network: nn.Module, optimizer: Optimizer) -> Progress:

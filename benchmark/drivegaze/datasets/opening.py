@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from drivegaze.common.errors import InputError, choose
+from drivegaze.common.terms import SPLITS
 from drivegaze.datasets.base import Dataset
 from drivegaze.models.registry import DatasetEntry, accepted_options, registered
-
-SPLITS = {"train": "train", "training": "train", "val": "val", "validation": "val", "test": "test"}
 
 
 def open_dataset(
@@ -52,6 +51,8 @@ def open_dataset(
             raise InputError(f"The option typicality is true or false, not {typicality!r}.")
         options |= {"typicality": typicality}
     dataset.name, dataset.options, dataset.has_root = name, options, root is not None
+    if isinstance(entry, DatasetEntry) and entry.factory.startswith("drivegaze."):
+        dataset.public_options = list(options)  # which are paths and choices, and never secrets
     if dataset.typicality_by_default if typicality is None else typicality:
         from drivegaze.datasets.typicality import add_typicality
 

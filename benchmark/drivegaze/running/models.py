@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from drivegaze.common.errors import InputError, choose
 from drivegaze.datasets import HUMAN
 from drivegaze.datasets.base import Dataset
-from drivegaze.datasets.clips import require_inputs
+from drivegaze.datasets.clips import require_inputs, require_outputs
 from drivegaze.digests import digest, stamp
 from drivegaze.media.arrays import VALUES
 from drivegaze.models.cards import ModelCard, Output, Regime, explain
@@ -122,14 +122,6 @@ def fitted(model: Model, dataset: Dataset) -> Model:
         update={"training_data": model.card.training_data or dataset.training.origin}
     )
     return replace(model, card=card, is_fitted=True)
-
-
-def require_outputs(card: ModelCard, dataset: Dataset) -> None:
-    """Refuse a model that gives nothing which the dataset can score."""
-    if card.outputs and not dataset.gives & set(card.outputs):
-        raise InputError(
-            f"{card.name} gives only {card.outputs[0]}s, and {dataset.name} has none to score them against."
-        )
 
 
 def each_of(action: Callable[[Any], Item], items: Iterable[Any]) -> list[Item]:

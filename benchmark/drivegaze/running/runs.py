@@ -12,6 +12,7 @@ import numpy as np
 from drivegaze.common.errors import InputError
 from drivegaze.common.progress import Advance, track
 from drivegaze.datasets.base import Dataset
+from drivegaze.datasets.clips import require_outputs
 from drivegaze.datasets.fingerprint import frames_digest
 from drivegaze.digests import digest
 from drivegaze.metrics.maps.scorer import MapScorer
@@ -22,7 +23,7 @@ from drivegaze.running.batches import Video, by_video
 from drivegaze.running.benchmark import Benchmark, scorers_of
 from drivegaze.running.faults import report
 from drivegaze.running.identity import package_digest, shown_digest
-from drivegaze.running.models import Model, each_of, load_models, require_outputs
+from drivegaze.running.models import Model, each_of, load_models
 from drivegaze.running.provenance import loaded_versions
 from drivegaze.running.records import Recorder
 from drivegaze.running.saved_predictions import PredictionFolder

@@ -10,7 +10,7 @@ import pandas as pd
 
 from drivegaze.common.errors import InputError
 from drivegaze.common.limits import MOST_HOURS, MOST_TRACK_FRAMES
-from drivegaze.datasets.opening import SPLITS
+from drivegaze.common.terms import SPLITS
 from drivegaze.media.entries import faults_of, list_entries
 from drivegaze.media.layout import natural_order
 from drivegaze.media.tables import TABLE_SUFFIXES

@@ -11,10 +11,10 @@ import pandas as pd
 
 from drivegaze.common.errors import InputError, choose, listing
 from drivegaze.common.limits import FEW_LABELLED_FRAMES, MOST_AXES, MOST_ROWS_PER_FRAME, MOST_STRATA
+from drivegaze.common.terms import SPLITS
 from drivegaze.datasets.folder.parts import Tree
 from drivegaze.datasets.folder.rows import KEYS, ids_of, read_rows, videos_of
 from drivegaze.datasets.folder.settings import Reading, Settings
-from drivegaze.datasets.opening import SPLITS
 from drivegaze.media import cells
 from drivegaze.media.entries import Entry, faults_of
 from drivegaze.media.ids import Finder

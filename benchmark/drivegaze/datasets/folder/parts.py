@@ -6,9 +6,9 @@ from collections import defaultdict
 from pathlib import Path
 
 from drivegaze.common.errors import InputError, listing
+from drivegaze.common.terms import SPLITS
 from drivegaze.datasets.folder.manifest import MANIFEST, Manifest
 from drivegaze.datasets.folder.settings import PARTS, Settings
-from drivegaze.datasets.opening import SPLITS
 from drivegaze.datasets.references import text_files
 from drivegaze.media.entries import Entry, list_entries
 from drivegaze.media.images import IMAGE_SUFFIXES

@@ -1,0 +1,6 @@
+"""What a plug-in may import, beside the names of `drivegaze` itself."""
+
+import lazy_loader
+
+# The names are listed in the stub beside this file. Each loads on first use, so that start-up stays quick.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub("drivegaze", __file__)
