@@ -49,7 +49,7 @@ def test_an_added_metric_reaches_tables_the_gate_and_the_page_without_its_code(c
     assert (near["overall"]["peak_distance"], far["overall"]["peak_distance"]) == (1, 5)
     Path("metrics.py").unlink()
     table = drivegaze.make_table(metrics="peak_distance").to_markdown()
-    assert "peak\\_distance ↓" in table
+    assert "peak_distance&nbsp;↓" in table
     assert table.index("near") < table.index("far")
     assert cli("compare near far --metric peak_distance").status == 1
     assert cli("compare far near --metric peak_distance").status == 0
