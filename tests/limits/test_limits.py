@@ -21,10 +21,11 @@ TESTS = Path(__file__).parents[1]
 def test_oversized_input_ends_with_a_message_under_caps_on_memory_and_time(tmp_path):
     from limits.oversized import CASES
 
+    paths = os.pathsep.join([str(TESTS), *sys.path])  # so that it tests the same copy of the code
     child = subprocess.run(
         [sys.executable, "-m", "limits.oversized"],
         cwd=tmp_path,
-        env=os.environ | {"PYTHONPATH": str(TESTS), "OPENBLAS_NUM_THREADS": "1"},
+        env=os.environ | {"PYTHONPATH": paths, "OPENBLAS_NUM_THREADS": "1"},
         capture_output=True,
         text=True,
     )

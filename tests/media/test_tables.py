@@ -84,3 +84,25 @@ def test_a_file_that_is_no_workbook_is_refused():
 def test_a_name_that_is_not_utf8_is_spelled_out(cli):
     save(os.fsdecode(b"own/caf\xe9/0.png"), blob(0))
     assert cli("frames --truth own --json").json == [{"video": "caf\\udce9", "frame": 0}]
+
+
+@pytest.mark.parametrize("separator", ";\t|")
+def test_the_header_settles_the_separator_whatever_else_the_cells_hold(separator):
+    rows = [["Time, s", "Speed, km/h"], ["0,5", "10,5"], ["1,5", "11,5"]]
+    path = save("drive.csv", "Drive of 3 May, by A B\n" + "\n".join(map(separator.join, rows)))
+    table = read_table(file_entry(path), lambda names: "time,_s" in names, "a time")
+    assert table.to_numpy().tolist() == rows[1:]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "words"),
+    [
+        ("texts.csv", 'id,text\na,"A car\nb,"A bus"\n', "Line 2 has a stray quote"),
+        ("texts.csv", "id,text\na,A car\nb,café\n".encode("cp1252"), "Line 3 is not UTF-8"),
+        ("a.txt", "A car.".encode("utf-16-le"), "Line 1 is not UTF-8"),
+        ("texts.json", '{"a": "A car.", "a": "A bus."}', "keys more than once: a"),
+        ("texts.jsonl", '{"id": 1, "text": "A"}\n\n{"id": 2, "text": "B", "text": "C"}', "line 3 has these"),
+    ],
+)
+def test_a_file_that_can_be_read_in_two_ways_is_refused(cli, name, content, words):
+    refused(cli("frames --truth", save(name, content)), words)

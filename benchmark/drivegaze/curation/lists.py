@@ -43,9 +43,7 @@ def read_list(path: Path) -> list[Listed]:
     entry = file_entry(path)
     try:
         if entry.suffix not in tables.WORKBOOK_SUFFIXES:
-            lines = [
-                line.strip() for line in tables.as_text(entry.read()).splitlines() if line.strip(" ,;\t")
-            ]
+            lines = [line.strip() for line in entry.text().splitlines() if line.strip(" ,;\t")]
             words = (re.split(r'[,;\t|"]', line) for line in lines[:MOST_TITLE_ROWS])
             if not any(_is_header([tables.column_name(word) for word in row]) for row in words):
                 return [Listed(line) for line in lines]

@@ -7,14 +7,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from drivegaze.common.errors import InputError, listing
 from drivegaze.common.limits import MOST_NAME_CHARACTERS
 
 MISSING = frozenset({"", "nan", "na", "n/a", "#n/a", "null", "none", "-"})
-_PLAIN = re.compile(r"[-+]?([0-9]++[.,]?[0-9]*+|[.,][0-9]+)(e[-+]?[0-9]+)?")
-_GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}([.,\s'\u2019])[0-9]{3}(\1[0-9]{3})*((?!\1)[.,][0-9]+)?")
-_EITHER_WAY = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")  # 1,234 and 1.234
+# A number, given its decimal mark and its mark between thousands.
+_NUMBER = (
+    r"^[-+]?((\d+[{0}]?\d*|[{0}]\d+)(e[-+]?\d+)?"
+    r"|[1-9]\d?\d?(([{1}]\d\d\d)+|([\s\pZ'\x{{2019}}]\d\d\d)+)([{0}]\d+)?)$"
+)
 _WHOLE = re.compile(r"([0-9]+)[.,]0")
 _LARGEST_WHOLE = 10**15
 
@@ -63,47 +67,34 @@ def names(column: pd.Series, of: str = "") -> pd.Series:
     return pd.Series(trimmed[codes], column.index, object, column.name)
 
 
-def numbers(column: pd.Series) -> np.ndarray:
-    """A column's numbers, with NaN for cells that are empty or say that the value is missing."""
-    codes, cells = _distinct(column)
-    either_way = np.array([bool(_EITHER_WAY.fullmatch(cell)) for cell in cells], bool)
-    plain = [None if open_ else _plain(cell) for cell, open_ in zip(cells, either_way, strict=True)]
+def numbers(column: pd.Series, *, whole: bool = False) -> np.ndarray:
+    """Parse a column of numbers, with NaN for missing values. Among `whole` ones, "1.000" is ambiguous."""
+    codes, written = pd.factorize(column)
+    trimmed = pc.utf8_trim_whitespace(pa.array(written.to_numpy(object), pa.string()))
+    cells = pc.replace_substring(pc.utf8_lower(trimmed), "\u2212", "-")
+    (point, has_point), (comma, has_comma) = _parse(cells, ".", ","), _parse(cells, ",", ".")
     # The cells that can be read only one way show which mark the column uses for decimals.
-    decimals = {mark for cell in plain if cell for mark in ".," if mark in cell} or {"."}
-    doubtful = either_way & np.array([decimals != {cell[-4:-3]} for cell in cells], bool)
-    refuse(
-        column,
-        doubtful[codes],
-        "could have decimals or thousands. Write decimals with a point, and thousands with no mark.",
-    )
-    values, unread = np.full(len(cells), np.nan), np.zeros(len(cells), bool)
-    for position, cell in enumerate(cells):
-        if text := cell if either_way[position] else plain[position]:
-            values[position] = float(text.replace(",", "."))
-        else:
-            unread[position] = cell not in MISSING
-    refuse(column, (unread | np.isinf(values))[codes], "is not a number. Give the number alone.")
+    points, commas = (has_point & np.isnan(comma)).any(), (has_comma & np.isnan(point)).any()
+    doubtful = (abs(point) > abs(comma)) & (whole or points or not commas)
+    doubtful |= (abs(point) < abs(comma)) & (whole or commas)
+    remedy = "it with digits alone" if whole else "decimals with a point, and thousands with no mark"
+    refuse(column, doubtful[codes], f"could have decimals or thousands. Write {remedy}.")
+    values = np.where(np.isnan(point) | (abs(point) > abs(comma)), comma, point)
+    missing = np.asarray(pc.is_in(cells, pa.array(MISSING)))
+    refuse(column, ~(np.isfinite(values) | missing)[codes], "is not a number. Give the number alone.")
     return values[codes]
 
 
 def whole_numbers(column: pd.Series, *, required: bool = True) -> np.ndarray:
-    """As `numbers`, for frame numbers. "1.000" is refused, as it may be one or a thousand."""
-    codes, cells = _distinct(column)
-    marked = np.array([bool(_EITHER_WAY.fullmatch(cell)) for cell in cells], bool)
-    refuse(column, marked[codes], "could have decimals or thousands. Write it with digits alone.")
-    values = numbers(column)
+    """Parse a column of frame numbers. Unless they are `required`, a missing one is NaN."""
+    values = numbers(column, whole=True)
     whole = (values == np.round(values)) & (np.abs(values) < _LARGEST_WHOLE)
     refuse(column, ~whole & (required | ~np.isnan(values)), "is not a whole number. Give a frame's number.")
     return values
 
 
-def _distinct(column: pd.Series) -> tuple[np.ndarray, list[str]]:
-    codes, cells = pd.factorize(column)
-    return codes, [cell.strip().lower().replace("\u2212", "-") for cell in cells.tolist()]
-
-
-def _plain(cell: str) -> str | None:
-    """A number without its marks between thousands, or None if the cell holds none."""
-    if _PLAIN.fullmatch(cell):
-        return cell
-    return cell.replace(grouped[1], "") if (grouped := _GROUPED.fullmatch(cell)) else None
+def _parse(cells: pa.Array, decimal: str, thousands: str) -> tuple[np.ndarray, np.ndarray]:
+    """Return each cell's value under these marks, or NaN, and whether it has the decimal mark."""
+    valid = pc.if_else(pc.match_substring_regex(cells, _NUMBER.format(decimal, thousands)), cells, "nan")
+    digits = pc.replace_substring(pc.replace_substring_regex(valid, rf"[^-\dena{decimal}]", ""), decimal, ".")
+    return np.asarray(digits.cast("float64")), np.asarray(pc.match_substring(valid, decimal))

@@ -66,6 +66,16 @@ class Entry(NamedTuple):
             ) from error
         raise InputError(f"The file is over the limit of {most_bytes:,} bytes. Is it the right file?")
 
+    def text(self, most_bytes: int = MOST_FILE_BYTES) -> str:
+        try:
+            # A NUL is valid UTF-8, but here it means UTF-16 or binary data, so it is made invalid.
+            return self.read(most_bytes).replace(b"\0", b"\xff").decode("utf-8-sig")
+        except UnicodeDecodeError as error:
+            line = error.object.count(b"\n", 0, error.start) + 1
+            raise InputError(
+                f"Line {line} is not UTF-8 text. Save the file as UTF-8 (in Excel, 'CSV UTF-8')."
+            ) from error
+
 
 @contextmanager
 def faults_of(place: str, faults: list[str]) -> Iterator[None]:

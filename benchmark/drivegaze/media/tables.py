@@ -5,7 +5,6 @@ import io
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from functools import lru_cache
 from itertools import chain, islice
 
@@ -35,49 +34,27 @@ def column_name(cell: str) -> str:
     return re.sub(r"[\s_-]+", "_", cell.strip().casefold())
 
 
-def as_text(data: bytes) -> str:
-    try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise InputError(
-            f"Line {line} is not UTF-8. Save the file as UTF-8 (in Excel, 'CSV UTF-8')."
-        ) from error
-    if "\0" in text[:200]:
-        raise InputError("The file is not UTF-8 text. Save it as UTF-8 (in Excel, 'CSV UTF-8').")
-    return text
-
-
 def read_table(entry: Entry, is_header: Callable[[list[str]], bool], header: str) -> pd.DataFrame:
-    """The cells below the header as text, indexed by line, under `column_name`s.
+    """Read the cells below the header as text, indexed by line, under their `column_name`s.
 
     The header is the first row that `is_header` accepts, which also settles the separator or the sheet.
     `header` describes it, for the message if there is none.
     """
-    widest: list[str] = []
+    start = ""
     for rows, line_count in _readings(entry):
-        found = None
-        with suppress(InputError):  # quotes that make no sense with this separator
-            for number, (_, cells) in enumerate(islice(rows, MOST_TITLE_ROWS + 1)):
-                if is_header([column_name(cell) for cell in cells[:MOST_COLUMNS]]):
-                    found = cells
-                    break
-                if not number:
-                    widest = max(widest, [cell[:30] for cell in cells[:MOST_COLUMNS]], key=len)
-        if found:
-            return _body(found, rows, line_count)
-    start = f" The file starts with: {listing(widest, 12)}" if widest else ""
+        for _, cells in islice(rows, MOST_TITLE_ROWS + 1):
+            if is_header([column_name(cell) for cell in cells[:MOST_COLUMNS]]):
+                return _body(cells, rows, line_count)
+            start = start or f" The file starts with: {listing(cells, 12)[:200]!r}"
     raise InputError(f"No header row was found in the first {MOST_TITLE_ROWS + 1}. It needs {header}.{start}")
 
 
 def read_headless(entry: Entry, header: Sequence[str]) -> pd.DataFrame:
-    """As `read_table`, for a file with no header row. The first row settles the separator."""
+    """Read a table that has no header row, as `read_table` does. The first row settles the separator."""
     for rows, line_count in _readings(entry):
-        first = None
-        with suppress(InputError):
-            first = next(rows, None)
-        if first and len(first[1]) >= len(header) and not "".join(first[1][len(header) :]).strip():
-            return _body(list(header), chain([first], rows), line_count)
+        line, cells = next(rows, (0, []))
+        if len(cells) >= len(header) and not "".join(cells[len(header) :]).strip():
+            return _body(list(header), chain([(line, cells)], rows), line_count)
     raise InputError(f"The first row does not have the {len(header)} cells {listing(header)}.")
 
 
@@ -121,63 +98,50 @@ def _inert(cell: object) -> object:
 
 
 def _readings(entry: Entry) -> Iterator[tuple[Rows, int]]:
-    """The filled rows under each separator or of each sheet, and the lines of a text file."""
-    data = entry.read()
+    """Yield the filled rows of each sheet, or of a text file under each separator with its count of lines."""
     if entry.suffix in WORKBOOK_SUFFIXES:
-        yield from ((_filled(rows), 0) for rows in sheets(data, entry.suffix))
-    else:
-        csv.field_size_limit(max(csv.field_size_limit(), len(as_text(data))))
-        line_count = max(data.count(b"\n"), data.count(b"\r"))
-        yield from ((_filled(_split(data, separator)), line_count) for separator in _SEPARATORS)
-
-
-def _filled(rows: Rows) -> Rows:
-    return (row for row in rows if "".join(row[1]).strip())
+        return ((rows, 0) for rows in sheets(entry.read(), entry.suffix))
+    data = entry.text().encode()
+    csv.field_size_limit(max(csv.field_size_limit(), len(data)))
+    return ((_split(data, separator), max(map(data.count, b"\r\n"))) for separator in _SEPARATORS)
 
 
 def _split(data: bytes, separator: str) -> Rows:
-    text = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", newline="")
+    """Yield the filled rows. A stray quote ends them with a row of no cells, which `_body` reports."""
+    text = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
     reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
     line = 1
     try:
         for cells in reader:
-            yield line, cells
+            if "".join(cells).strip():
+                yield line, cells
             line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(
-            f"Line {line} has a stray quote ({error}). Double the quotes inside a quoted cell."
-        ) from error
+    except csv.Error:
+        yield line, []
 
 
 def _body(header: list[str], rows: Rows, line_count: int) -> pd.DataFrame:
     if "".join(header[MOST_COLUMNS:]).strip():
-        raise InputError(
-            f"The table is over the limit of {MOST_COLUMNS:,} columns. Keep those that are used."
-        )
+        raise InputError(f"The table is over the limit of {MOST_COLUMNS:,} columns. Keep those in use.")
     names = [column_name(cell) for cell in header[:MOST_COLUMNS]]
     if twice := [name for name, count in Counter(names).items() if name and count > 1]:
         raise InputError(f"The header has two columns called '{twice[0][:60]}'. Rename one.")
     width = max(i for i, name in enumerate(names) if name) + 1
     if line_count * width > MOST_CELLS:
-        raise InputError(
-            f"The table has {line_count:,} lines of {width:,} columns, over the limit of {MOST_CELLS:,} "
-            "cells. Keep the columns that are used, or save a file per video."
-        )
+        raise InputError(f"The table is over the limit of {MOST_CELLS:,} cells. Save a file per video.")
     body, numbers, overlong = [], [], []
     for line, cells in rows:
         if cells == header:  # files that were joined end to end
             continue
         if len(cells) != width:
+            if not cells:
+                raise InputError(f"Line {line} has a stray quote. Double the quotes inside a quoted cell.")
             if "".join(cells[width:]).strip():
                 overlong.append(line)
             cells = cells[:width] + [""] * (width - len(cells))
         body += cells
         numbers.append(line)
     if overlong:
-        raise InputError(
-            f"{lines(overlong)}: there are more cells than the header has. "
-            "Put quotes around a cell that holds the separator."
-        )
-    grid = np.array(body, object).reshape(-1, width)
-    table = pd.DataFrame(grid, index=numbers, columns=names[:width], dtype=object)
+        raise InputError(f"{lines(overlong)}: more cells than the header has. Quote any with a separator.")
+    table = pd.DataFrame(np.array(body, object).reshape(-1, width), numbers, names[:width], object)
     return table.loc[:, table.columns != ""]

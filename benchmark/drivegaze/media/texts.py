@@ -8,14 +8,13 @@ from typing import Any, NamedTuple
 from drivegaze.common.errors import InputError, listing
 from drivegaze.common.limits import MAX_CHARACTERS, MOST_NAME_CHARACTERS
 from drivegaze.common.terms import Text
-from drivegaze.media.documents import json_documents, pairs_of
+from drivegaze.media.documents import json_documents
 from drivegaze.media.entries import Entry, encodable
 from drivegaze.media.ids import without_extension
 from drivegaze.media.tables import (
     FRAME_COLUMNS,
     TABLE_SUFFIXES,
     VIDEO_COLUMNS,
-    as_text,
     column_name,
     read_table,
     without_totals,
@@ -90,7 +89,7 @@ def read_texts(entry: Entry, *, references: bool) -> tuple[list[TextRow], list[s
     rows, faults = [], defaultdict(list)
     try:
         if entry.suffix == ".txt":
-            text = _text(as_text(entry.read(4 * MAX_CHARACTERS)).strip())
+            text = _text(entry.text(4 * MAX_CHARACTERS).strip())
             return [TextRow(without_extension(entry.name), [text], "", entry.place)], []
         for where, record in _records(entry):
             try:
@@ -134,7 +133,7 @@ def _records(entry: Entry) -> Iterator[tuple[str, Any]]:
         elif any(name in fields for name in _IDS):
             content = [content]
     if isinstance(content, dict):
-        for key, value in pairs_of(content):
+        for key, value in content.items():
             row = {**value, "image_id": None} if isinstance(value, dict) else {"text": value}
             yield f"id {key[:100]}", row | {"id": key}
     elif isinstance(content, list):

@@ -68,8 +68,8 @@ def _filled_rows(sheet: "CalamineSheet", merges: bool) -> Rows:
         for column, (bottom, value) in merged.items():
             if index <= bottom:
                 row[column] = value  # type: ignore[call-overload]
-        if row.count("") < len(row):
-            yield index + 1, [cell_text(cell) for cell in row]
+        if row.count("") < len(row) and "".join(cells := list(map(cell_text, row))).strip():
+            yield index + 1, cells
 
 
 def _main(suffix: str) -> None:

@@ -252,4 +252,5 @@ def _from_start(seconds: np.ndarray, unit: str, declared: Declared) -> np.ndarra
         return seconds
     if str(declared.start).lower() == "first":
         return seconds - earliest
-    return seconds - _seconds(pd.Series([str(declared.start)], [1], name="--start"), unit, declared.rate)
+    start = pd.Series([encodable(str(declared.start))], [1], name="--start")
+    return seconds - _seconds(start, unit, declared.rate)
