@@ -10,7 +10,7 @@ from drivegaze.common.errors import InputError, choose
 from drivegaze.common.progress import log
 from drivegaze.datasets.base import Dataset
 from drivegaze.datasets.folder.dataset import Folder
-from drivegaze.datasets.folder.parts import Tree
+from drivegaze.datasets.folder.parts import FolderIndex
 from drivegaze.datasets.gaze_only import GazeOnly
 from drivegaze.datasets.opening import open_dataset
 from drivegaze.datasets.readers.annotated import Annotated
@@ -42,7 +42,7 @@ def open_splits(
     if issubclass(kind, Download | GazeOnly):
         return list(map(opened, _SPLITS))
     if issubclass(kind, Folder):
-        folders = Tree(Path(root).expanduser() if root else None).splits
+        folders = FolderIndex(Path(root).expanduser() if root else None).splits
         return [opened(each) for each in _SPLITS if each in (folders or ["test"])]
     splits = [opened("test")]
     for each in ("val", "train"):

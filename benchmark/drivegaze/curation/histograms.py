@@ -9,7 +9,7 @@ from itertools import groupby
 import numpy as np
 
 from drivegaze.common.errors import InputError
-from drivegaze.curation.videos import Shelf, sampled
+from drivegaze.curation.videos import KeptFrames, sampled
 from drivegaze.datasets.means import UNIFORM_SHARE
 from drivegaze.datasets.truth import Piece, TruthSource, video_under
 
@@ -22,15 +22,15 @@ Histogram = Callable[[np.ndarray], np.ndarray]
 
 
 def histograms(
-    source: TruthSource, numbers: np.ndarray, kind: str, pool: Executor, shelf: Shelf | None = None
+    source: TruthSource, numbers: np.ndarray, kind: str, pool: Executor, kept_frames: KeptFrames | None = None
 ) -> Iterator[np.ndarray]:
     """Blocks with a row per frame, which sums to 1 or, for a blank map, to 0.
 
-    The frames of a video that is sampled go on the `shelf`.
+    The frames of a video that is sampled are added to `kept_frames`.
     """
     is_sampled = kind == "spatial" and video_under(source) is not None
     histogram, size = _spatial if kind == "spatial" else _levels, max(_BLOCK, source.batch)
-    with closing(sampled(source, _LATTICE, shelf) if is_sampled else source) as truth:
+    with closing(sampled(source, _LATTICE, kept_frames) if is_sampled else source) as truth:
         for block in np.split(numbers, range(size, len(numbers), size)):
             if is_sampled:  # each is shrunk as it is decoded, and too little is left to share among threads
                 maps = [load(truth.pieces(number)[0]) for number in block[:, None]]

@@ -19,7 +19,7 @@ from drivegaze.curation.algorithm import PAPER_RATE, Curves, Rules, best_anchors
 from drivegaze.curation.exporting import Summary, summarise, swap_in
 from drivegaze.curation.histograms import histograms, load
 from drivegaze.curation.lists import held_frames, listed_frames
-from drivegaze.curation.videos import Shelf, seeking
+from drivegaze.curation.videos import KeptFrames, seeking
 from drivegaze.curation.workspace import PAIRS, RECORD, TABLE, Pair, Record, Workspace, file_stem
 from drivegaze.datasets.base import MOST_RATE, Dataset
 from drivegaze.datasets.truth import video_under
@@ -112,9 +112,13 @@ class _Miner:
         numbers = held_frames(self.dataset, video) if listed else self.dataset.numbers(video)
         rules, after_gap = self._timing(video, numbers)
         truth = self.dataset.truth(video)
-        shelf = Shelf() if not listed and video_under(truth) and _suits_a_shelf(len(numbers), rules) else None
-        blocks = histograms(truth, numbers, rules.histogram, loaders, shelf)
-        watch = (lambda so_far: shelf.keep(likely_frames(so_far, rules))) if shelf else None
+        kept_frames = (
+            KeptFrames()
+            if not listed and video_under(truth) and _can_keep_frames(len(numbers), rules)
+            else None
+        )
+        blocks = histograms(truth, numbers, rules.histogram, loaders, kept_frames)
+        watch = (lambda so_far: kept_frames.keep(likely_frames(so_far, rules))) if kept_frames else None
         curves = measure(blocks, after_gap, rules, watch)
         if not listed and curves.usable.sum() < rules.min_frames:
             self.short.append(video)
@@ -122,7 +126,7 @@ class _Miner:
         anchors = numbers.searchsorted(listed).tolist() or best_anchors(curves, rules)
         pairs = [self._pair(video, numbers, anchor, curves) for anchor in anchors]
         paired = {number for pair in pairs for number in (pair.frame, pair.next_frame)}
-        self._export(video, sorted(paired), shelf)
+        self._export(video, sorted(paired), kept_frames)
         return pairs
 
     def _timing(self, video: str, numbers: np.ndarray) -> tuple[Rules, np.ndarray]:
@@ -151,8 +155,8 @@ class _Miner:
             question=row.get("question", ""),
         )
 
-    def _export(self, video: str, numbers: list[int], shelf: Shelf | None) -> None:
-        with closing(seeking(self.dataset.truth(video), shelf)) as truth:
+    def _export(self, video: str, numbers: list[int], kept_frames: KeptFrames | None) -> None:
+        with closing(seeking(self.dataset.truth(video), kept_frames)) as truth:
             for number in numbers:
                 self._save("gaze", file_stem(video, number), load(truth.pieces(np.array([number]))[0])[0])
         if "video" not in self.dataset.inputs:
@@ -181,7 +185,7 @@ def _pool(workers: int) -> Iterator[Executor]:
         pool.shutdown(cancel_futures=True)
 
 
-def _suits_a_shelf(frames: int, rules: Rules) -> bool:
+def _can_keep_frames(frames: int, rules: Rules) -> bool:
     """In a long video, decoding again from a few key frames costs less than watching for the best pairs."""
     return frames <= _SHORT_VIDEO and rules.max_delta + 2 * rules.per_video <= _MOST_SHELVED
 

@@ -21,7 +21,7 @@ Source = TypeVar("Source", bound=Frames | TruthSource)
 _FULL_RANGE = bytes(round(min(max(level - 16, 0), 219) * 255 / 219) for level in range(256))
 
 
-class Shelf:
+class KeptFrames:
     """Frames that were decoded for sampling, set aside so that fetching them later decodes nothing."""
 
     def __init__(self) -> None:
@@ -40,14 +40,14 @@ class Shelf:
         return dict(self._frames.values()).get(number)
 
 
-def sampled(truth: TruthSource, least: tuple[int, int], shelf: Shelf | None = None) -> TruthSource:
+def sampled(truth: TruthSource, least: tuple[int, int], kept_frames: KeptFrames | None = None) -> TruthSource:
     """Maps of a video become a lattice of `least` pixels or more. Converting all costs more than decoding."""
-    return _reading(truth, lambda video: _Sampling(video, least, shelf))
+    return _reading(truth, lambda video: _Sampling(video, least, kept_frames))
 
 
-def seeking(source: Source, shelf: Shelf | None = None) -> Source:
+def seeking(source: Source, kept_frames: KeptFrames | None = None) -> Source:
     """The same frames, for fetching a few that lie far apart."""
-    return _reading(source, lambda video: _Seeking(video, shelf))
+    return _reading(source, lambda video: _Seeking(video, kept_frames))
 
 
 def _reading(source: Any, reader: Callable[[VideoFrames], VideoFrames]) -> Any:
@@ -73,23 +73,23 @@ def _lattice(least: tuple[int, int], frame: "VideoFrame") -> np.ndarray:
 
 
 class _Sampling(VideoFrames):
-    def __init__(self, video: VideoFrames, least: tuple[int, int], shelf: Shelf | None) -> None:
+    def __init__(self, video: VideoFrames, least: tuple[int, int], kept_frames: KeptFrames | None) -> None:
         super().__init__(video.entry, partial(_lattice, least))
-        self.shelf = shelf
+        self.kept_frames = kept_frames
 
     def fetch(self, number: int) -> Deferred:
         lattice = super().fetch(number)
-        if self.shelf and self.current:
-            self.shelf.add(number, self.current)
+        if self.kept_frames and self.current:
+            self.kept_frames.add(number, self.current)
         return lattice
 
 
 class _Seeking(VideoFrames):
     """Starts at the key frame before each frame, and passes over those that no other is made from."""
 
-    def __init__(self, video: VideoFrames, shelf: Shelf | None) -> None:
+    def __init__(self, video: VideoFrames, kept_frames: KeptFrames | None) -> None:
         super().__init__(video.entry, video.convert)
-        self.shelf = shelf
+        self.kept_frames = kept_frames
         self.wanted = 0  # a time stamp
 
     @cached_property
@@ -109,7 +109,7 @@ class _Seeking(VideoFrames):
         )
 
     def fetch(self, number: int) -> Deferred:
-        if self.shelf and (frame := self.shelf.get(number)):
+        if self.kept_frames and (frame := self.kept_frames.get(number)):
             return partial(self.convert, frame)
         with decoding():
             stamps, keys = self.stamps

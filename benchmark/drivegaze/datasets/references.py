@@ -4,18 +4,18 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 
 from drivegaze.common.errors import listing
-from drivegaze.media.entries import Entry
+from drivegaze.media.entries import FileEntry
 from drivegaze.media.ids import Finder, Frame
 from drivegaze.media.layout import UNNAMED, split_name
 from drivegaze.media.texts import TEXT_SUFFIXES, TextRow, read_texts
 
 
-def text_files(entries: Iterable[Entry]) -> list[Entry]:
+def text_files(entries: Iterable[FileEntry]) -> list[FileEntry]:
     return [entry for entry in entries if entry.suffix in TEXT_SUFFIXES and not entry.is_notice]
 
 
 def gather_texts(
-    entries: Iterable[Entry], *, references: bool, by_picture: bool = False
+    entries: Iterable[FileEntry], *, references: bool, by_picture: bool = False
 ) -> tuple[dict[str, TextRow], list[str]]:
     """The rows of some files by id or, `by_picture`, by the picture that each names; and their faults."""
     rows: dict[str, TextRow] = {}

@@ -8,12 +8,12 @@ from typing import Any
 
 from drivegaze.common.errors import InputError, listing
 from drivegaze.common.limits import MOST_CELLS
-from drivegaze.media.entries import Entry
+from drivegaze.media.entries import FileEntry
 
 _CONTENT = re.compile(r"\S")
 
 
-def json_documents(entry: Entry) -> Iterator[tuple[int, Any]]:
+def json_documents(entry: FileEntry) -> Iterator[tuple[int, Any]]:
     """Yield each value with its line. Either format may have either extension."""
     text = entry.text()
     if sum(map(text.count, ",{[")) > MOST_CELLS:

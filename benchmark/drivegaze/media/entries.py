@@ -27,7 +27,7 @@ _UNCOMPRESSED = (".npy", ".mat", ".bmp", ".pgm", ".tif", ".tiff", ".avi")
 _UNREADABLE = (OSError, zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, ValueError)
 
 
-class Entry(NamedTuple):
+class FileEntry(NamedTuple):
     parts: tuple[str, ...]  # the path below the folder, or within the archive
     path: Path  # of the file itself, or of its archive
     place: str
@@ -91,11 +91,11 @@ def encodable(name: str) -> str:
     return name if name.isascii() else name.encode(errors="backslashreplace").decode()
 
 
-def file_entry(path: Path, parts: tuple[str, ...] | None = None) -> Entry:
-    return Entry(tuple(map(encodable, parts or (path.name,))), path, str(path), lambda: path.open("rb"))
+def file_entry(path: Path, parts: tuple[str, ...] | None = None) -> FileEntry:
+    return FileEntry(tuple(map(encodable, parts or (path.name,))), path, str(path), lambda: path.open("rb"))
 
 
-def list_entries(path: Path) -> list[Entry]:
+def list_entries(path: Path) -> list[FileEntry]:
     """Every file below a folder or in a zip archive, but for hidden ones and the litter of file managers."""
     if path.is_dir():
         found = _walk(path, ())
@@ -110,7 +110,7 @@ def list_entries(path: Path) -> list[Entry]:
     return sorted(entries, key=lambda entry: entry.parts)
 
 
-def members(entry: Entry) -> Iterator[Entry]:
+def members(entry: FileEntry) -> Iterator[FileEntry]:
     """The files in a zip archive, such as a `.npz`."""
     try:
         archive = zipfile.ZipFile(entry.path if entry.member_size is None else entry.open())
@@ -125,7 +125,7 @@ def members(entry: Entry) -> Iterator[Entry]:
         if parts and not member.is_dir() and not any(map(_is_litter, parts)):
             place = f"{entry.place}/{member.filename}"
             _check_member(member, parts, place)
-            yield Entry(parts, entry.path, place, partial(archive.open, member), member.file_size)
+            yield FileEntry(parts, entry.path, place, partial(archive.open, member), member.file_size)
 
 
 def _check_member(member: zipfile.ZipInfo, parts: tuple[str, ...], place: str) -> None:
@@ -141,7 +141,7 @@ def _check_member(member: zipfile.ZipInfo, parts: tuple[str, ...], place: str) -
     raise InputError(f"{place[:300]} {cause}. If the file is sound, unpack the archive and give the folder.")
 
 
-def _walk(folder: Path, above: tuple[str, ...]) -> Iterator[Entry]:
+def _walk(folder: Path, above: tuple[str, ...]) -> Iterator[FileEntry]:
     if len(above) > MOST_DEPTH:
         raise InputError(f"{folder} lies over {MOST_DEPTH} folders deep. Is there a loop of links?")
     with os.scandir(folder) as children:

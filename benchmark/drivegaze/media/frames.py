@@ -10,7 +10,7 @@ import numpy as np
 
 from drivegaze.common.errors import InputError
 from drivegaze.media.arrays import as_map, check_size
-from drivegaze.media.entries import Entry, file_entry
+from drivegaze.media.entries import FileEntry, file_entry
 from drivegaze.media.images import array_header, decode_map, decoding
 
 Deferred = Callable[[], np.ndarray]
@@ -40,7 +40,7 @@ class FileFrames(Frames):
     """A file per frame."""
 
     def __init__(
-        self, entries: Mapping[int, Entry], decode: Callable[[bytes, str], np.ndarray] = decode_map
+        self, entries: Mapping[int, FileEntry], decode: Callable[[bytes, str], np.ndarray] = decode_map
     ) -> None:
         self.entries, self.decode = entries, decode
         self.numbers = sorted(entries)
@@ -59,7 +59,7 @@ class ArrayFrames(Frames):
 
     positional = True
 
-    def __init__(self, entry: Entry) -> None:
+    def __init__(self, entry: FileEntry) -> None:
         self.entry, self.files = entry, [entry.path]
         with decoding(), entry.open() as file:
             shape, fortran_order, self.dtype = array_header(file)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from drivegaze.common.errors import InputError
 from drivegaze.media.cells import folded
-from drivegaze.media.entries import Entry, faults_of, members
+from drivegaze.media.entries import FileEntry, faults_of, members
 from drivegaze.media.frames import ArrayFrames, FileFrames, Frames
 from drivegaze.media.images import IMAGE_SUFFIXES, MAP_SUFFIXES, array_header, decode_picture, decoding
 from drivegaze.media.videos import VIDEO_SUFFIXES, VideoFrames, rgb_picture
@@ -65,7 +65,7 @@ class Matcher:
         return self.loose.get(canonical(name))
 
 
-def unwrapped(entries: Sequence[Entry], is_video: Callable[[str], object]) -> list[Entry]:
+def unwrapped(entries: Sequence[FileEntry], is_video: Callable[[str], object]) -> list[FileEntry]:
     """Drop the outer folders that hold everything, as zipping a folder adds, up to one that is a video."""
     depth = 0
     while (
@@ -82,7 +82,7 @@ def unwrapped(entries: Sequence[Entry], is_video: Callable[[str], object]) -> li
     return [entry._replace(parts=entry.parts[depth:]) for entry in entries] if depth else list(entries)
 
 
-def locate(entry: Entry) -> tuple[str, int]:
+def locate(entry: FileEntry) -> tuple[str, int]:
     """The video and frame of `<video>/<frame>.ext`, `<video>_<frame>.ext` or `<frame>.ext`."""
     if len(entry.parts) == 1:
         return split_name(entry.stem)
@@ -91,10 +91,12 @@ def locate(entry: Entry) -> tuple[str, int]:
     raise InputError("The name has no frame number. Name it <frame>.<extension>, or move it out.")
 
 
-def find_frames(entries: Sequence[Entry], *, pictures: bool = False) -> tuple[dict[str, Frames], list[str]]:
+def find_frames(
+    entries: Sequence[FileEntry], *, pictures: bool = False
+) -> tuple[dict[str, Frames], list[str]]:
     """Group maps, or pictures, by video. Also returns the faults found. Other kinds of file are ignored."""
     videos: dict[str, Frames] = {}
-    files: dict[str, dict[int, Entry]] = defaultdict(dict)
+    files: dict[str, dict[int, FileEntry]] = defaultdict(dict)
     faults: list[str] = []
     suffixes = IMAGE_SUFFIXES | VIDEO_SUFFIXES if pictures else MAP_FILE_SUFFIXES
     for entry in _with_arrays((entry for entry in entries if entry.suffix in suffixes), faults):
@@ -115,7 +117,7 @@ def find_frames(entries: Sequence[Entry], *, pictures: bool = False) -> tuple[di
     return {name: videos[name] for name in sorted(videos, key=natural_order)}, faults
 
 
-def _with_arrays(entries: Iterable[Entry], faults: list[str]) -> Iterator[Entry]:
+def _with_arrays(entries: Iterable[FileEntry], faults: list[str]) -> Iterator[FileEntry]:
     """Put in place of each outermost `.npz` the arrays that it holds, as if they were files."""
     for entry in entries:
         if entry.suffix != ".npz" or len(entry.parts) > 1:
@@ -135,7 +137,7 @@ def _with_arrays(entries: Iterable[Entry], faults: list[str]) -> Iterator[Entry]
                 yield from arrays
 
 
-def _whole_video(entry: Entry, pictures: bool) -> Frames | None:
+def _whole_video(entry: FileEntry, pictures: bool) -> Frames | None:
     """The frames of a file that holds a whole video, or None if it holds one frame."""
     if entry.suffix in VIDEO_SUFFIXES:
         video = VideoFrames(entry, rgb_picture) if pictures else VideoFrames(entry)
@@ -147,7 +149,7 @@ def _whole_video(entry: Entry, pictures: bool) -> Frames | None:
     )
 
 
-def _is_stack(array: Entry) -> bool:
+def _is_stack(array: FileEntry) -> bool:
     with decoding(), array.open() as file:
         shape, _, dtype = array_header(file)
         if file.tell() + math.prod(shape) * dtype.itemsize > array.size:

@@ -15,7 +15,7 @@ from drivegaze.common.errors import InputError, listing
 from drivegaze.common.limits import MOST_CELLS, MOST_COLUMNS, MOST_TITLE_ROWS
 from drivegaze.common.progress import log
 from drivegaze.media.cells import lines
-from drivegaze.media.entries import Entry
+from drivegaze.media.entries import FileEntry
 from drivegaze.media.workbooks import Rows, sheets
 
 WORKBOOK_SUFFIXES = frozenset({".xlsx", ".xlsm", ".xls", ".ods"})
@@ -34,7 +34,7 @@ def column_name(cell: str) -> str:
     return re.sub(r"[\s_-]+", "_", cell.strip().casefold())
 
 
-def read_table(entry: Entry, is_header: Callable[[list[str]], bool], header: str) -> pd.DataFrame:
+def read_table(entry: FileEntry, is_header: Callable[[list[str]], bool], header: str) -> pd.DataFrame:
     """Read the cells below the header as text, indexed by line, under their `column_name`s.
 
     The header is the first row that `is_header` accepts, which also settles the separator or the sheet.
@@ -49,7 +49,7 @@ def read_table(entry: Entry, is_header: Callable[[list[str]], bool], header: str
     raise InputError(f"No header row was found in the first {MOST_TITLE_ROWS + 1}. It needs {header}.{start}")
 
 
-def read_headless(entry: Entry, header: Sequence[str]) -> pd.DataFrame:
+def read_headless(entry: FileEntry, header: Sequence[str]) -> pd.DataFrame:
     """Read a table that has no header row, as `read_table` does. The first row settles the separator."""
     for rows, line_count in _readings(entry):
         line, cells = next(rows, (0, []))
@@ -97,7 +97,7 @@ def _inert(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell
 
 
-def _readings(entry: Entry) -> Iterator[tuple[Rows, int]]:
+def _readings(entry: FileEntry) -> Iterator[tuple[Rows, int]]:
     """Yield the filled rows of each sheet, or of a text file under each separator with its count of lines."""
     if entry.suffix in WORKBOOK_SUFFIXES:
         return ((rows, 0) for rows in sheets(entry.read(), entry.suffix))

@@ -9,7 +9,7 @@ from drivegaze.common.errors import InputError, listing
 from drivegaze.common.limits import MAX_CHARACTERS, MOST_NAME_CHARACTERS
 from drivegaze.common.terms import Text
 from drivegaze.media.documents import json_documents
-from drivegaze.media.entries import Entry, encodable
+from drivegaze.media.entries import FileEntry, encodable
 from drivegaze.media.ids import without_extension
 from drivegaze.media.tables import (
     FRAME_COLUMNS,
@@ -74,7 +74,7 @@ class TextRow(NamedTuple):
     picture: str = ""  # the file that its field "image" names
 
 
-class _Columns(NamedTuple):
+class _RowFields(NamedTuple):
     """The fields of a row that could hold each thing."""
 
     texts: list[str]  # none if the text comes as "what" and "why"
@@ -84,7 +84,7 @@ class _Columns(NamedTuple):
     question: list[str]
 
 
-def read_texts(entry: Entry, *, references: bool) -> tuple[list[TextRow], list[str]]:
+def read_texts(entry: FileEntry, *, references: bool) -> tuple[list[TextRow], list[str]]:
     """The rows of one file, and its faults. Where a file has both, `references` says which text is wanted."""
     rows, faults = [], defaultdict(list)
     try:
@@ -108,7 +108,7 @@ def read_texts(entry: Entry, *, references: bool) -> tuple[list[TextRow], list[s
     return rows, [f"{entry.place}, {listing(places, 8)}: {cause}" for cause, places in faults.items()][:20]
 
 
-def _records(entry: Entry) -> Iterator[tuple[str, Any]]:
+def _records(entry: FileEntry) -> Iterator[tuple[str, Any]]:
     if entry.suffix in TABLE_SUFFIXES:
         wanted = {*_PREDICTED, *_TRUE, *_EITHER, *_FIELDS}
         table = read_table(
@@ -182,12 +182,12 @@ def _first(fields: Mapping[str, Any], names: Sequence[str]) -> str:
 
 
 @lru_cache(maxsize=64)  # the rows of a file are mostly alike
-def _columns(names: tuple[str, ...], references: bool) -> _Columns:
+def _columns(names: tuple[str, ...], references: bool) -> _RowFields:
     keys = (
         [name for name in known if name in names]
         for known in (_IDS, VIDEO_COLUMNS, FRAME_COLUMNS, _QUESTIONS)
     )
-    return _Columns(_text_columns(names, _TRUE if references else _PREDICTED), *keys)
+    return _RowFields(_text_columns(names, _TRUE if references else _PREDICTED), *keys)
 
 
 def _text_columns(present: Sequence[str], specific: Sequence[str]) -> list[str]:

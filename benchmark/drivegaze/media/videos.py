@@ -12,7 +12,7 @@ from drivegaze.common.errors import InputError
 from drivegaze.common.files import cached
 from drivegaze.digests import digest, stamp
 from drivegaze.media.arrays import check_size
-from drivegaze.media.entries import Entry
+from drivegaze.media.entries import FileEntry
 from drivegaze.media.frames import Deferred, Frames
 from drivegaze.media.images import GREY_TOLERANCE, NOT_GREY, decoding, to_grey
 
@@ -59,7 +59,7 @@ class VideoFrames(Frames):
 
     positional = True
 
-    def __init__(self, entry: Entry, convert: Callable[["VideoFrame"], np.ndarray] = grey_map) -> None:
+    def __init__(self, entry: FileEntry, convert: Callable[["VideoFrame"], np.ndarray] = grey_map) -> None:
         self.entry, self.convert, self.files = entry, convert, [entry.path]
         self.opened = ExitStack()
         self.decoded: Iterator[VideoFrame] | None = None

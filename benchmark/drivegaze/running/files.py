@@ -14,7 +14,7 @@ from drivegaze.common.terms import Text
 from drivegaze.datasets.base import Dataset
 from drivegaze.datasets.references import gather_texts, join_texts, text_files
 from drivegaze.digests import digest, stamp
-from drivegaze.media.entries import Entry, list_entries
+from drivegaze.media.entries import FileEntry, list_entries
 from drivegaze.media.frames import Deferred, Frames, Renumbered, fetch_or_fail_later
 from drivegaze.media.ids import Finder, Frame, still_name
 from drivegaze.media.layout import MAP_FILE_SUFFIXES, UNNAMED, find_frames, unwrapped
@@ -192,7 +192,7 @@ class PredictionFiles:
                 self._check_frames("texts", video, frames[video])
         return {frame: row.texts[0] for frame, row in joined.items()}
 
-    def _is_bystander(self, entry: Entry) -> bool:
+    def _is_bystander(self, entry: FileEntry) -> bool:
         """Whether a file beside the maps is a log or a configuration, going by its name and its content."""
         if _NAMED_AS_TEXTS.search(entry.stem):
             return False

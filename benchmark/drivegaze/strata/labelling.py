@@ -17,7 +17,7 @@ from drivegaze.media.tables import TABLE_SUFFIXES
 from drivegaze.strata.actions import action_strata
 from drivegaze.strata.axes import ACTION
 from drivegaze.strata.speeds import PENALTY, labelled_spans, longitudinal_at
-from drivegaze.strata.telemetry_files import DREYEVE_FILE, Declared, Track, read_tracks
+from drivegaze.strata.telemetry_files import DREYEVE_FILE, TelemetryOptions, Track, read_tracks
 
 _DOWNLOADS = [f"{'*/' * depth}{name}" for name in (DREYEVE_FILE, "gps_jsons/*.json") for depth in range(3)]
 
@@ -48,12 +48,12 @@ def label(
         paths: Files of telemetry, folders of them, or a download of DR(eye)VE or BDD-A.
         video: What to call the video, if there is one, in place of its file's name.
         penalty: The cost of a change point. A lower one finds shorter stretches.
-        declared: The units and columns of tables: the attributes of `telemetry_files.Declared`.
+        declared: The units and columns of tables: the attributes of `telemetry_files.TelemetryOptions`.
     """
     if not 0 < penalty < math.inf:
         raise InputError("--penalty takes a number above 0.")
     given = [paths] if isinstance(paths, str | Path) else paths
-    tracks = _read_all([Path(path).expanduser() for path in given], Declared(**declared))
+    tracks = _read_all([Path(path).expanduser() for path in given], TelemetryOptions(**declared))
     if video is not None:
         if len(tracks) > 1:
             raise InputError(f"--video names one video, but the telemetry is of {len(tracks):,}.")
@@ -78,7 +78,7 @@ def describe_faults(counts: dict[str, int]) -> str:
     return ", ".join(f"{kind} ({count:,})" for kind, count in counts.items())
 
 
-def _read_all(paths: Sequence[Path], declared: Declared) -> dict[tuple[str, str], Track]:
+def _read_all(paths: Sequence[Path], declared: TelemetryOptions) -> dict[tuple[str, str], Track]:
     """Each track by split and video. BDD-A uses some names in two splits."""
     tracks: dict[tuple[str, str], Track] = {}
     sources: dict[tuple[str, str], Path] = {}

@@ -13,7 +13,7 @@ import pandas as pd
 from drivegaze.common.errors import InputError, choose, listing
 from drivegaze.media import cells, tables
 from drivegaze.media.documents import json_documents
-from drivegaze.media.entries import Entry, encodable, faults_of, file_entry
+from drivegaze.media.entries import FileEntry, encodable, faults_of, file_entry
 from drivegaze.media.layout import first_spellings
 
 SPEED_UNITS = {"m/s": 1.0, "km/h": 1 / 3.6, "mph": 0.44704, "knots": 1852 / 3600}
@@ -44,7 +44,7 @@ class Track(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Declared:
+class TelemetryOptions:
     """What a table does not say of itself. DR(eye)VE's and BDD-A's files fix their own units.
 
     Attributes:
@@ -80,14 +80,14 @@ class _Log:
 
 
 def read_track(path: str | Path, **declared: Any) -> Track:
-    """Read the telemetry of one video. The options are the attributes of `Declared`."""
-    tracks = read_tracks(Path(path), Declared(**declared))
+    """Read the telemetry of one video. The options are the attributes of `TelemetryOptions`."""
+    tracks = read_tracks(Path(path), TelemetryOptions(**declared))
     if len(tracks) != 1:
         raise InputError(f"{path} holds the videos {listing(list(tracks))}. Give a file of one video.")
     return next(iter(tracks.values()))
 
 
-def read_tracks(path: Path, declared: Declared) -> dict[str, Track]:
+def read_tracks(path: Path, declared: TelemetryOptions) -> dict[str, Track]:
     """The tracks of one file by video: the file's name, or the names in a table's column `video`."""
     entry = file_entry(path)
     faults: list[str] = []
@@ -102,7 +102,7 @@ def read_tracks(path: Path, declared: Declared) -> dict[str, Track]:
     raise InputError(*faults)
 
 
-def _cleaned(log: _Log, declared: Declared) -> Track:
+def _cleaned(log: _Log, declared: TelemetryOptions) -> Track:
     timed = ~np.isnan(log.times)
     times, speeds = log.times[timed], log.speeds[timed]
     unknown, junk = ~(speeds >= 0), speeds > declared.top_speed * SPEED_UNITS["km/h"]
@@ -141,7 +141,7 @@ def _course_faults(courses: np.ndarray) -> Counter[str]:
     )
 
 
-def _dreyeve_log(entry: Entry) -> _Log:
+def _dreyeve_log(entry: FileEntry) -> _Log:
     """Row n stands for frame n, as in the SCOUT annotations, although the pictures count from 0."""
     table = tables.read_headless(entry, ("frame", "speed", "course", "lat", "lon"))
     return _Log(
@@ -152,7 +152,7 @@ def _dreyeve_log(entry: Entry) -> _Log:
     )
 
 
-def _bdda_log(entry: Entry) -> _Log:
+def _bdda_log(entry: FileEntry) -> _Log:
     documents = list(json_documents(entry))
     try:
         [(_, content)] = documents
@@ -172,7 +172,7 @@ def _bdda_log(entry: Entry) -> _Log:
     return _Log((stamps - start) / 1000, speeds, BDDA_RATE, (0.0, (end - start) / 1000), faults)
 
 
-def _table_logs(entry: Entry, declared: Declared) -> dict[str, _Log]:
+def _table_logs(entry: FileEntry, declared: TelemetryOptions) -> dict[str, _Log]:
     wanted = {
         "--speed-unit": (declared.speed_unit, SPEED_UNITS),
         "--time-unit": (declared.time_unit, TIME_UNITS),
@@ -241,7 +241,7 @@ def _seconds(column: pd.Series, unit: str, rate: float | None) -> np.ndarray:
     return (moments - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy()
 
 
-def _from_start(seconds: np.ndarray, unit: str, declared: Declared) -> np.ndarray:
+def _from_start(seconds: np.ndarray, unit: str, declared: TelemetryOptions) -> np.ndarray:
     earliest = np.fmin.reduce(seconds)
     if declared.start is None:
         if abs(earliest) > _DAY or (unit == "clock" and earliest > LONGEST_STEP):

@@ -7,11 +7,11 @@ from typing import TypeVar
 import numpy as np
 
 from drivegaze.common.errors import InputError, frame_ranges, listing
-from drivegaze.datasets.folder.gaze import Gaze, GazeList, GazeMaps, Shape, read_lists
+from drivegaze.datasets.folder.gaze import GazeList, GazeMaps, Shape, VideoGaze, read_lists
 from drivegaze.datasets.folder.parts import Parts
-from drivegaze.datasets.folder.settings import LAST_FRAME, LIST_OPTIONS, Settings
+from drivegaze.datasets.folder.settings import LAST_FRAME, LIST_OPTIONS, FolderOptions
 from drivegaze.datasets.references import frames_of_ids, gather_texts, join_texts, text_files
-from drivegaze.media.entries import Entry, faults_of
+from drivegaze.media.entries import FileEntry, faults_of
 from drivegaze.media.frames import FileFrames, Frames, Renumbered
 from drivegaze.media.ids import Finder, Frame
 from drivegaze.media.images import IMAGE_SUFFIXES, decoding, picture_shape
@@ -24,7 +24,7 @@ Part = TypeVar("Part")
 _MOST_OUTSIDE, _MOST_OUTSIDE_MAPS = 0.5, 0.05
 
 
-class Contents:
+class SplitContents:
     """One split, with every part under the video names of the first part that has the video.
 
     Attributes:
@@ -35,7 +35,7 @@ class Contents:
         by_texts: The texts list the frames, and the maps may have more, such as the second of each pair.
     """
 
-    def __init__(self, parts: Parts, settings: Settings, by_texts: bool) -> None:
+    def __init__(self, parts: Parts, settings: FolderOptions, by_texts: bool) -> None:
         self.settings, self.by_texts = settings, by_texts
         self.faults: list[str] = []
         self.listed: dict[str, dict[str, Sequence[int]]] = {}
@@ -73,7 +73,7 @@ class Contents:
             renamed[video] = content
         return renamed
 
-    def _frames(self, part: str, entries: Sequence[Entry]) -> dict[str, Frames]:
+    def _frames(self, part: str, entries: Sequence[FileEntry]) -> dict[str, Frames]:
         found, faults = find_frames(entries, pictures=part == "frames")
         self.faults += faults
         if shift := self.settings.reading(part).shift:
@@ -84,9 +84,9 @@ class Contents:
             self.listed[part] = {video: frames.numbers for video, frames in found.items()}
         return found
 
-    def _gaze(self, entries: Sequence[Entry]) -> dict[str, Gaze]:
+    def _gaze(self, entries: Sequence[FileEntry]) -> dict[str, VideoGaze]:
         lists = [entry for entry in entries if entry.suffix in LIST_SUFFIXES]
-        gaze: dict[str, Gaze] = {
+        gaze: dict[str, VideoGaze] = {
             name: GazeMaps(maps) for name, maps in self._frames("fixations", entries).items()
         }
         if gaze and lists:
@@ -96,7 +96,7 @@ class Contents:
             self.listed["fixations"] = {video: own.numbers for video, own in gaze.items()}
         return gaze
 
-    def _texts(self, entries: Sequence[Entry]) -> dict[Frame, TextRow]:
+    def _texts(self, entries: Sequence[FileEntry]) -> dict[Frame, TextRow]:
         rows, faults = gather_texts(text_files(entries), references=True, by_picture=self.by_texts)
         self.faults += faults
         if self.listed:

@@ -11,11 +11,11 @@ import pandas as pd
 from drivegaze.common.errors import InputError, counted
 from drivegaze.common.progress import log
 from drivegaze.datasets.base import Dataset
-from drivegaze.datasets.folder.contents import Contents
+from drivegaze.datasets.folder.contents import SplitContents
 from drivegaze.datasets.folder.gaze import GazeTruth
-from drivegaze.datasets.folder.labels import Labeller, LabelTable, Split, Video, own_faults
-from drivegaze.datasets.folder.parts import Parts, Tree
-from drivegaze.datasets.folder.settings import PARTS, Settings
+from drivegaze.datasets.folder.labels import Labeller, LabelTable, SplitRows, VideoRows, own_faults
+from drivegaze.datasets.folder.parts import FolderIndex, Parts
+from drivegaze.datasets.folder.settings import PARTS, FolderOptions
 from drivegaze.datasets.truth import MapTruth, Piece, TruthSource
 from drivegaze.digests import digest, digest_files
 from drivegaze.media.entries import faults_of
@@ -25,20 +25,20 @@ from drivegaze.media.layout import UNNAMED
 
 
 class Folder(Dataset):
-    """The options are those of `Settings`."""
+    """The options are those of `FolderOptions`."""
 
     def __init__(self, split: str, root: Path | None = None, **options: Any) -> None:
-        settings = Settings.parse(options)
+        settings = FolderOptions.parse(options)
         if root is None and not any(settings.paths.values()):
             raise InputError("The dataset 'folder' needs --root: the folder that holds your truth.")
-        tree = Tree(root)
+        tree = FolderIndex(root)
         try:
             self._open(split, tree, tree.parts(split, settings), settings)
         except InputError as error:
             raise InputError(*error.faults, *own_faults(tree, split, settings)) from None
         self._label()
 
-    def _open(self, split: str, tree: Tree, parts: Parts, settings: Settings) -> None:
+    def _open(self, split: str, tree: FolderIndex, parts: Parts, settings: FolderOptions) -> None:
         self.split, self.tree, self.settings = split, tree, settings
         if not parts.keys() - {"frames"}:
             raise InputError(
@@ -46,7 +46,7 @@ class Folder(Dataset):
                 "maps as <video>/<frame>.png or <frame>.png, or see docs/own-data.md for the other layouts."
             )
         by_texts = "texts" in parts and bool(tree.as_fsdam(split, settings))
-        self.contents = contents = Contents(parts, settings, by_texts)
+        self.contents = contents = SplitContents(parts, settings, by_texts)
         frames = [(video, number) for video, numbers in contents.scored.items() for number in numbers]
         self.stills = self._stills() if settings.stills and not contents.ids else {}
         names = {frame: name for name, frame in self.stills.items()}
@@ -119,7 +119,7 @@ class Folder(Dataset):
             return
 
         @cache
-        def others() -> list[Split]:
+        def others() -> list[SplitRows]:
             names = [name for name in ("train", "val", "test") if self.tree.has(name, self.settings)]
             return [self._another(name)._for_labels() for name in names if name != self.split]
 
@@ -146,20 +146,22 @@ class Folder(Dataset):
         for name, (_, labels) in axes.items():
             self.frames[name] = pd.Categorical(labels)
 
-    def _for_labels(self) -> Split:
+    def _for_labels(self) -> SplitRows:
         """A still goes by its own name, and by its number in the folder that it came from."""
         videos, row = {}, 0
         for video, known in self.contents.known.items():
-            videos[video] = Video(np.empty(0, int), np.empty(0, int), known)
+            videos[video] = VideoRows(np.empty(0, int), np.empty(0, int), known)
         for video, numbers in self.contents.scored.items():
             rows = np.arange(row, row := row + len(numbers))
-            videos[video] = Video(rows, np.array(numbers), videos[video].known)
+            videos[video] = VideoRows(rows, np.array(numbers), videos[video].known)
         sole = next(iter(videos)) if len(videos) == 1 else None
         for name in self.stills:
             span = self.spans.get(name, slice(0, 0))
-            videos[name] = Video(np.arange(span.start, span.stop), np.zeros(span.stop - span.start, int), [0])
+            videos[name] = VideoRows(
+                np.arange(span.start, span.stop), np.zeros(span.stop - span.start, int), [0]
+            )
         finder = Finder(videos, self.contents.ids, self.stills, sole)
-        return Split(self.split, videos, finder, bool(self.settings.only))
+        return SplitRows(self.split, videos, finder, bool(self.settings.only))
 
     @property
     def all_videos(self) -> list[str]:

@@ -11,11 +11,11 @@ import pandas as pd
 from drivegaze.common.errors import InputError
 from drivegaze.datasets.fixations import Blur, FixationTruth
 from drivegaze.datasets.folder.rows import KEYS, ids_of, read_rows, videos_of
-from drivegaze.datasets.folder.settings import Settings
+from drivegaze.datasets.folder.settings import FolderOptions
 from drivegaze.datasets.truth import MapTruth, Piece, Truth, TruthSource
 from drivegaze.digests import digest, digest_files
 from drivegaze.media import cells
-from drivegaze.media.entries import Entry, faults_of
+from drivegaze.media.entries import FileEntry, faults_of
 from drivegaze.media.frames import Deferred, Frames, fetch_or_fail_later
 from drivegaze.media.ids import Finder
 from drivegaze.media.layout import first_spellings, locate, split_name
@@ -32,7 +32,7 @@ class Points(NamedTuple):
     observers: np.ndarray | None = None
 
 
-class Gaze(ABC):
+class VideoGaze(ABC):
     """The fixations of one video."""
 
     numbers: Sequence[int]
@@ -52,7 +52,7 @@ class Gaze(ABC):
         """Let go of any open file."""
 
 
-class GazeList(Gaze):
+class GazeList(VideoGaze):
     """Fixations from a table. `shapes` must be filled in for each frame that is asked for."""
 
     def __init__(
@@ -85,7 +85,7 @@ class GazeList(Gaze):
         return digest(self.frames.astype("<i8").tobytes(), self.points.astype("<f8").tobytes(), self.shapes)
 
 
-class GazeMaps(Gaze):
+class GazeMaps(VideoGaze):
     """Fixations as the marked pixels of binary maps."""
 
     def __init__(self, maps: Frames) -> None:
@@ -121,7 +121,7 @@ class GazeMaps(Gaze):
 class GazeTruth(TruthSource):
     """Each frame's fixations, with its stored map or else with their blur. Frames may differ in size."""
 
-    def __init__(self, gaze: Gaze, maps: Frames | None, settings: Settings) -> None:
+    def __init__(self, gaze: VideoGaze, maps: Frames | None, settings: FolderOptions) -> None:
         self.gaze, self.maps, self.settings = gaze, MapTruth(maps) if maps else None, settings
 
     def pieces(self, numbers: np.ndarray) -> list[Piece]:
@@ -149,7 +149,7 @@ class GazeTruth(TruthSource):
 
 
 def read_lists(
-    entries: Sequence[Entry], settings: Settings, finder: Finder, faults: list[str]
+    entries: Sequence[FileEntry], settings: FolderOptions, finder: Finder, faults: list[str]
 ) -> dict[str, GazeList]:
     """Tables of fixations, by the names that they give their videos."""
     tables = []
@@ -181,7 +181,7 @@ def read_lists(
     }
 
 
-def _read_list(entry: Entry, settings: Settings, finder: Finder, alone: bool) -> pd.DataFrame:
+def _read_list(entry: FileEntry, settings: FolderOptions, finder: Finder, alone: bool) -> pd.DataFrame:
     """A row that the filter drops keeps its frame, with no point, so that the frame is counted."""
     table, kept = read_rows(
         entry,
@@ -201,7 +201,7 @@ def _read_list(entry: Entry, settings: Settings, finder: Finder, alone: bool) ->
 
 
 def _frames_of(
-    table: pd.DataFrame, kept: np.ndarray, entry: Entry, finder: Finder, alone: bool
+    table: pd.DataFrame, kept: np.ndarray, entry: FileEntry, finder: Finder, alone: bool
 ) -> pd.DataFrame:
     """The video and frame of each row, by line."""
     if "frame" in table:

@@ -11,12 +11,12 @@ import pandas as pd
 
 from drivegaze.common.errors import InputError, choose, listing
 from drivegaze.common.limits import FEW_LABELLED_FRAMES, MOST_AXES, MOST_ROWS_PER_FRAME, MOST_STRATA
-from drivegaze.datasets.folder.parts import Tree
+from drivegaze.datasets.folder.parts import FolderIndex
 from drivegaze.datasets.folder.rows import KEYS, ids_of, read_rows, videos_of
-from drivegaze.datasets.folder.settings import Reading, Settings
+from drivegaze.datasets.folder.settings import FolderOptions, PartOptions
 from drivegaze.datasets.opening import SPLITS
 from drivegaze.media import cells
-from drivegaze.media.entries import Entry, faults_of
+from drivegaze.media.entries import FileEntry, faults_of
 from drivegaze.media.ids import Finder
 from drivegaze.media.layout import UNNAMED, natural_order
 from drivegaze.strata.axes import ACTION, CONTEXT, JOINER, Axis
@@ -32,17 +32,17 @@ _NO_LABEL = cells.MISSING - {"none"}  # which is an action
 _ENDLESS = 10**16
 
 
-class Video(NamedTuple):
+class VideoRows(NamedTuple):
     rows: np.ndarray  # of the dataset's frames
     numbers: np.ndarray  # the frames of those rows
     known: Sequence[int]
 
 
-class Split(NamedTuple):
+class SplitRows(NamedTuple):
     """What the rows of a table can refer to."""
 
     name: str
-    videos: Mapping[str, Video]
+    videos: Mapping[str, VideoRows]
     finder: Finder
     partial: bool  # the user chose some frames, so rows about others are no surprise
 
@@ -50,7 +50,7 @@ class Split(NamedTuple):
 class LabelTable:
     """One file. Each row covers the frames from `first` to `last` of a video, or those that an id names."""
 
-    def __init__(self, entry: Entry, reading: Reading, finder: Finder, alone: bool) -> None:
+    def __init__(self, entry: FileEntry, reading: PartOptions, finder: Finder, alone: bool) -> None:
         table, kept = read_rows(
             entry,
             reading,
@@ -85,7 +85,7 @@ class LabelTable:
         first, last = np.where(np.isnan(first), single, [first, last]) + self.shift
         return np.nan_to_num(first, nan=-_ENDLESS).astype(int), np.nan_to_num(last, nan=_ENDLESS).astype(int)
 
-    def match(self, split: Split) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def match(self, split: SplitRows) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Rows of the frames, the row of this table that covers each, and which of its rows fit."""
         first, last, fits = self.first.copy(), self.last.copy(), np.zeros(len(self.first), bool)
         own = np.arange(len(first))
@@ -138,11 +138,11 @@ class LabelTable:
 class Labeller:
     """Gathers the labels of one split from any number of tables."""
 
-    def __init__(self, split: Split, frames: pd.DataFrame) -> None:
+    def __init__(self, split: SplitRows, frames: pd.DataFrame) -> None:
         self.split, self.frames = split, frames
         self.given: dict[str, list[pd.DataFrame]] = defaultdict(list)
 
-    def add(self, table: LabelTable, others: Callable[[], Sequence[Split]]) -> np.ndarray:
+    def add(self, table: LabelTable, others: Callable[[], Sequence[SplitRows]]) -> np.ndarray:
         """Returns which rows fit neither this split nor any of the `others`."""
         frames, sources, fits = table.match(self.split)
         for axis, labels in table.labels.items():
@@ -210,7 +210,7 @@ class Labeller:
         return faults + [f"There are {len(pairs) - 10:,} more conflicts under '{axis}'."] * (len(pairs) > 10)
 
 
-def own_faults(tree: Tree, split: str, settings: Settings) -> list[str]:
+def own_faults(tree: FolderIndex, split: str, settings: FolderOptions) -> list[str]:
     """What is wrong with a split's tables whatever its frames are, to list beside the faults of its truth."""
     try:
         sources = tree.labels(split, settings)

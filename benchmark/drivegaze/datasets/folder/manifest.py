@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from drivegaze.common.errors import InputError
 from drivegaze.common.progress import log
 from drivegaze.digests import digest_file
-from drivegaze.media.entries import Entry
+from drivegaze.media.entries import FileEntry
 from drivegaze.models.cards import Name, Strict, explain
 
 MANIFEST, CURATION_TABLE = "drivegaze.json", "pairs.csv"
@@ -30,7 +30,7 @@ class Manifest(Strict):
     table_digest: str = ""
 
     @classmethod
-    def read(cls, entry: Entry) -> Self:
+    def read(cls, entry: FileEntry) -> Self:
         try:
             manifest = cls.model_validate_json(entry.read())
         except ValidationError as error:

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from drivegaze.common.errors import InputError, listing
 from drivegaze.datasets.folder.manifest import MANIFEST, Manifest
-from drivegaze.datasets.folder.settings import PARTS, Settings
+from drivegaze.datasets.folder.settings import PARTS, FolderOptions
 from drivegaze.datasets.opening import SPLITS
 from drivegaze.datasets.references import text_files
-from drivegaze.media.entries import Entry, list_entries
+from drivegaze.media.entries import FileEntry, list_entries
 from drivegaze.media.images import IMAGE_SUFFIXES
 from drivegaze.media.layout import MAP_FILE_SUFFIXES, unwrapped
 from drivegaze.media.tables import LIST_SUFFIXES
@@ -27,10 +27,10 @@ _AS_ONE_FILE = {
 }
 _OTHER = ""
 
-Parts = dict[str, list[Entry]]
+Parts = dict[str, list[FileEntry]]
 
 
-class Tree:
+class FolderIndex:
     """The files under the root, listed once for all splits."""
 
     def __init__(self, root: Path | None) -> None:
@@ -50,10 +50,10 @@ class Tree:
         if root and root.is_file() and list(self.top) == ["labels"]:  # whatever its name, it is the truth
             self.top = {_OTHER: outside}
 
-    def has(self, split: str, settings: Settings) -> bool:
+    def has(self, split: str, settings: FolderOptions) -> bool:
         return split in self.splits or (split == "train" and bool(_training_paths(settings)))
 
-    def parts(self, split: str, settings: Settings) -> Parts:
+    def parts(self, split: str, settings: FolderOptions) -> Parts:
         """The files of each part that the split has. Labels are apart: see `labels`."""
         paths = {part: path for part, path in settings.paths.items() if part in PARTS}
         if split == "train" and (training := _training_paths(settings)):
@@ -73,7 +73,7 @@ class Tree:
             found["texts"] = [entry for entry in text_files(others) if entry.name in names or plain]
         return {part: found[part] for part in PARTS if found.get(part)}
 
-    def labels(self, split: str, settings: Settings) -> list[tuple[str, list[Entry], bool]]:
+    def labels(self, split: str, settings: FolderOptions) -> list[tuple[str, list[FileEntry], bool]]:
         """Each source of labels: its option's name, its files, and whether it may serve other splits too."""
         paths = {part: path for part, path in settings.paths.items() if part.startswith("labels")}
         sources = [(part, self._pointed_at(path), True) for part, path in sorted(paths.items()) if path]
@@ -82,7 +82,7 @@ class Tree:
             sources.append(("labels", self.splits.get(split, {}).get("labels", []), False))
         return [source for source in sources if source[1]]
 
-    def as_fsdam(self, split: str, settings: Settings) -> Parts:
+    def as_fsdam(self, split: str, settings: FolderOptions) -> Parts:
         """The parts, if the split is laid out as FSDAM's: `camera/`, `gaze/` and a JSON list of texts."""
         own = self.splits.get(split, {}) if self.splits else self.top
         if {"frames", "maps", "fixations"} & {*own, *settings.paths}:
@@ -126,7 +126,7 @@ class Tree:
             )
         return self.splits[split]
 
-    def _pointed_at(self, written: str) -> list[Entry]:
+    def _pointed_at(self, written: str) -> list[FileEntry]:
         """A relative path starts from the root, or else from the current folder."""
         base = self.root if self.root and self.root.is_dir() else Path()
         for path in dict.fromkeys(start / Path(written).expanduser() for start in (base, Path())):
@@ -135,7 +135,7 @@ class Tree:
         raise InputError(f"{written}: there is no such file, or the folder is empty. Check the path.")
 
 
-def _matching(pattern: Path) -> list[Entry]:
+def _matching(pattern: Path) -> list[FileEntry]:
     """The files of a pattern such as runs/{video}/maps, as if they lay in one folder under those names."""
     first, *rest = str(pattern).split("{video}")
     name = re.compile(re.escape(first) + "(.+)" + r"\1".join(map(re.escape, rest)))
@@ -150,11 +150,11 @@ def _matching(pattern: Path) -> list[Entry]:
     return entries
 
 
-def _training_paths(settings: Settings) -> dict[str, str | None]:
+def _training_paths(settings: FolderOptions) -> dict[str, str | None]:
     return {part: path for part in PARTS if (path := settings.paths.get(f"train_{part}"))}
 
 
-def _by_part(entries: list[Entry]) -> Parts:
+def _by_part(entries: list[FileEntry]) -> Parts:
     parts: Parts = defaultdict(list)
     for entry in entries:
         nested = len(entry.parts) > 1
@@ -170,17 +170,17 @@ def _by_part(entries: list[Entry]) -> Parts:
     return dict(parts)
 
 
-def _lists(parts: Parts) -> list[Entry]:
+def _lists(parts: Parts) -> list[FileEntry]:
     return [entry for entry in parts.get(_OTHER, []) if not entry.parts[1:] and entry.suffix in JSON_SUFFIXES]
 
 
-def _splits_named(entry: Entry) -> set[str]:
+def _splits_named(entry: FileEntry) -> set[str]:
     return {SPLITS[word] for word in re.findall("[a-z]+", entry.stem.lower()) if word in SPLITS}
 
 
-def _inside(entry: Entry) -> Entry:
+def _inside(entry: FileEntry) -> FileEntry:
     return entry._replace(parts=entry.parts[1:])
 
 
-def _is_map(entry: Entry) -> bool:
+def _is_map(entry: FileEntry) -> bool:
     return entry.suffix in MAP_FILE_SUFFIXES

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from drivegaze.common.errors import InputError, choose, listing
-from drivegaze.datasets.folder.settings import Reading
+from drivegaze.datasets.folder.settings import PartOptions
 from drivegaze.media import cells, tables
-from drivegaze.media.entries import Entry
+from drivegaze.media.entries import FileEntry
 from drivegaze.media.ids import Finder, without_extension
 from drivegaze.media.layout import UNNAMED, canonical
 from drivegaze.media.videos import VIDEO_SUFFIXES
@@ -21,8 +21,8 @@ KEYS = {
 
 
 def read_rows(
-    entry: Entry,
-    reading: Reading,
+    entry: FileEntry,
+    reading: PartOptions,
     spellings: Mapping[str, Sequence[str]],
     suffices: Callable[[set[str]], bool],
     header: str,
@@ -60,7 +60,7 @@ def read_rows(
     return table[list(names.values())].set_axis(list(names), axis=1), kept
 
 
-def videos_of(table: pd.DataFrame, entry: Entry, finder: Finder, alone: bool) -> pd.Series:
+def videos_of(table: pd.DataFrame, entry: FileEntry, finder: Finder, alone: bool) -> pd.Series:
     """Each row's video as written. With no such column, the file's name gives it, if that looks like one."""
     if "video" in table:
         names = cells.names(table["video"], "video")
@@ -73,7 +73,7 @@ def ids_of(table: pd.DataFrame) -> pd.Series:
     return cells.names(table["id"], "picture").map(without_extension)
 
 
-def _filtered(table: pd.DataFrame, reading: Reading, names: Mapping[str, str]) -> np.ndarray:
+def _filtered(table: pd.DataFrame, reading: PartOptions, names: Mapping[str, str]) -> np.ndarray:
     """A row is kept if, in every column that the filter names, it has one of the values given."""
     kept = np.ones(len(table), bool)
     for column in dict(reading.where):

@@ -45,7 +45,7 @@ Names = Annotated[tuple[str, ...], BeforeValidator(lambda value: list(map(column
 Pairs = Annotated[tuple[tuple[str, str], ...], BeforeValidator(_pairs)]
 
 
-class Reading(Strict):
+class PartOptions(Strict):
     """How to read one part. All but `shift` are for tables."""
 
     shift: int = Field(default=0, ge=-LAST_FRAME, le=LAST_FRAME)
@@ -60,11 +60,11 @@ class Reading(Strict):
         return ", ".join(words + [f"shifted by {self.shift}"] * bool(self.shift))
 
 
-class Settings(Strict):
+class FolderOptions(Strict):
     """The options, as docs/own-data.md lists them. A path of None turns its part off."""
 
     paths: dict[str, str | None]
-    readings: dict[str, Reading]
+    readings: dict[str, PartOptions]
     sigma: float | None = Field(default=None, ge=0.1, le=2048)
     window: int = Field(default=0, ge=0, le=10_000)
     size: Annotated[tuple[int, int] | None, BeforeValidator(_shape)] = None  # (height, width)
@@ -84,7 +84,7 @@ class Settings(Strict):
         readings = {f"{part}_shift": (part, "shift") for part in PARTS} | {
             f"{part}_{key}": (part, key)
             for part in ("fixations", *sorted(labels))
-            for key in Reading.model_fields
+            for key in PartOptions.model_fields
             if (part, key) != ("fixations", "keep")
         }
         fields: dict[str, Any] = {"paths": {}, "readings": defaultdict(dict)}
@@ -114,8 +114,8 @@ class Settings(Strict):
             raise InputError(*faults)
         return settings
 
-    def reading(self, part: str) -> Reading:
-        return self.readings.get(part, Reading())
+    def reading(self, part: str) -> PartOptions:
+        return self.readings.get(part, PartOptions())
 
     @property
     def only_parts(self) -> list[str]:
