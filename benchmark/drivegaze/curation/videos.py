@@ -33,7 +33,7 @@ class KeptFrames:
         self._added += 1
 
     def keep(self, positions: Container[int]) -> None:
-        """A position counts the frames as they were added. A dataset may skip or repeat those of its file."""
+        """Drop all frames but those at `positions`, which count them in the order that they were added."""
         self._frames = {position: each for position, each in self._frames.items() if position in positions}
 
     def get(self, number: int) -> "VideoFrame | None":
@@ -41,17 +41,17 @@ class KeptFrames:
 
 
 def sampled(truth: TruthSource, least: tuple[int, int], kept_frames: KeptFrames | None = None) -> TruthSource:
-    """Maps of a video become a lattice of `least` pixels or more. Converting all costs more than decoding."""
+    """Read a video's maps as a grid of `least` pixels or more. Converting all costs more than decoding."""
     return _reading(truth, lambda video: _Sampling(video, least, kept_frames))
 
 
 def seeking(source: Source, kept_frames: KeptFrames | None = None) -> Source:
-    """The same frames, for fetching a few that lie far apart."""
+    """Read the same frames by seeking, which is faster for a few that lie far apart."""
     return _reading(source, lambda video: _Seeking(video, kept_frames))
 
 
 def _reading(source: Any, reader: Callable[[VideoFrames], VideoFrames]) -> Any:
-    """A copy that keeps the dataset's crop and numbering, around another reader of its video."""
+    """Copy a source, with its crop and numbering, around another reader of its video."""
     if isinstance(source, VideoFrames):
         return reader(source)
     if not video_under(source):
@@ -61,31 +61,33 @@ def _reading(source: Any, reader: Callable[[VideoFrames], VideoFrames]) -> Any:
     return changed
 
 
-def _lattice(least: tuple[int, int], frame: "VideoFrame") -> np.ndarray:
+def _sparse_grid(least: tuple[int, int], frame: "VideoFrame") -> np.ndarray:
     stride = max(min(frame.height // least[0], frame.width // least[1]), 1)
     taken = slice(stride // 2, None, stride)
     if frame.format.name != "yuv420p" or frame.color_range > 1:  # not the usual 16 to 235
         return grey_map(frame)[taken, taken]
     plane = frame.planes[0]
     luma = np.frombuffer(memoryview(plane), np.uint8).reshape(-1, plane.line_size)
-    lattice = luma[: plane.height, : plane.width][taken, taken].copy()  # `tobytes` is slow on strides
-    return np.frombuffer(lattice.tobytes().translate(_FULL_RANGE), np.uint8).reshape(lattice.shape)
+    grid = luma[: plane.height, : plane.width][taken, taken].copy()  # `tobytes` is slow on strides
+    return np.frombuffer(grid.tobytes().translate(_FULL_RANGE), np.uint8).reshape(grid.shape)
 
 
 class _Sampling(VideoFrames):
+    """A video reader that returns a sparse grid of each frame's pixels."""
+
     def __init__(self, video: VideoFrames, least: tuple[int, int], kept_frames: KeptFrames | None) -> None:
-        super().__init__(video.entry, partial(_lattice, least))
+        super().__init__(video.entry, partial(_sparse_grid, least))
         self.kept_frames = kept_frames
 
     def fetch(self, number: int) -> Deferred:
-        lattice = super().fetch(number)
+        grid = super().fetch(number)
         if self.kept_frames and self.current:
             self.kept_frames.add(number, self.current)
-        return lattice
+        return grid
 
 
 class _Seeking(VideoFrames):
-    """Starts at the key frame before each frame, and passes over those that no other is made from."""
+    """A video reader that seeks to the key frame before each frame, and skips unreferenced frames."""
 
     def __init__(self, video: VideoFrames, kept_frames: KeptFrames | None) -> None:
         super().__init__(video.entry, video.convert)
@@ -94,7 +96,7 @@ class _Seeking(VideoFrames):
 
     @cached_property
     def stamps(self) -> tuple[list[int], list[int]]:
-        """Those of all frames and of the key frames. None are given if they do not tell the frames apart."""
+        """The timestamps of all frames and of the key frames; empty if they do not tell frames apart."""
         with ExitStack() as opened:
             container, stream = self.open_stream(opened)
             packets = [

@@ -1,4 +1,4 @@
-"""From files of texts to texts by id, and from ids to frames where nothing else names the frames."""
+"""Gathering texts by id from their files, and joining the ids to frames."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
@@ -17,7 +17,7 @@ def text_files(entries: Iterable[FileEntry]) -> list[FileEntry]:
 def gather_texts(
     entries: Iterable[FileEntry], *, references: bool, by_picture: bool = False
 ) -> tuple[dict[str, TextRow], list[str]]:
-    """The rows of some files by id or, `by_picture`, by the picture that each names; and their faults."""
+    """Read the rows of some files, by id or by the picture that each names. Also returns the faults."""
     rows: dict[str, TextRow] = {}
     faults, repeated = [], {}
     for entry in entries:
@@ -47,21 +47,21 @@ def gather_texts(
 def join_texts(
     rows: Mapping[str, TextRow], finder: Finder, shift: int, faults: list[str]
 ) -> tuple[dict[Frame, TextRow], list[str]]:
-    """The rows by frame, and the ids that name no video."""
+    """Key the rows by frame. Also returns the ids that name no video."""
     joined: dict[Frame, TextRow] = {}
-    strangers, twice = [], []
+    unknown, twice = [], []
     for name, row in rows.items():
         if (frame := finder.frame(name, shift)) is None:
-            strangers.append(name)
+            unknown.append(name)
         elif (first := joined.setdefault(frame, row)) is not row:
             twice.append(f"{first.id} and {name} ({row.place})")
     if twice:
         faults.append(f"Two ids name one frame: {listing(twice, 8)}. Keep one of each pair.")
-    return joined, strangers
+    return joined, unknown
 
 
 def frames_of_ids(ids: Collection[str]) -> dict[str, Frame]:
-    """Ids such as "12_0034" give a video and a frame. Any other is a video of its own."""
+    """Split ids such as "12_0034" into a video and a frame. Any other is a video of its own."""
     named = {name: split_name(name) for name in ids}
     uses = Counter(named.values())
     # Bare numbers, as in COCO, are unrelated pictures. So is an id whose frame another id also spells.

@@ -1,1 +1,1 @@
-"""Images and arrays, in and out."""
+"""Reading pictures, videos, arrays, tables and texts from users' files."""

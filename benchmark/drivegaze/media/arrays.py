@@ -1,4 +1,4 @@
-"""From whatever array a user holds to a plain map."""
+"""Converting a user's array to a map or to fixations."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ _KEPT_TYPES = {np.dtype(name) for name in ("uint8", "uint16", "float32", "float6
 
 
 def as_map(array: object, subject: str = "The map") -> np.ndarray:
-    """A contiguous (height, width) array of uint8, uint16, float32 or float64, copied only if need be."""
+    """Convert to a contiguous (height, width) array of uint8, uint16, float32 or float64."""
     image = _as_numbers(array, subject)
     if image.ndim != 2:
         shape, image = image.shape, image.squeeze()

@@ -1,4 +1,4 @@
-"""Names and numbers from the text cells of a table. Numbers have a decimal point or a decimal comma."""
+"""Parsing names and numbers from a table's cells. Numbers have a decimal point or a decimal comma."""
 
 import re
 import unicodedata
@@ -24,7 +24,7 @@ _LARGEST_WHOLE = 10**15
 
 
 def folded(cell: str) -> str:
-    """One spelling for what differs only in letter case, spacing, Unicode form or a ".0" after a number."""
+    """Normalise a cell's letter case, spacing and Unicode form, and drop a ".0" after a number."""
     text = " ".join(unicodedata.normalize("NFKC", cell).casefold().split())
     return whole[1] if text.endswith("0") and (whole := _WHOLE.fullmatch(text)) else text
 
@@ -43,7 +43,7 @@ def refuse(column: pd.Series, bad: np.ndarray, cause: str) -> None:
 
 
 def together(*readings: Callable[[], Any]) -> list[Any]:
-    """What each reading gives, or else the faults of them all."""
+    """Call each function and return the results, or raise the faults of them all."""
     results = []
     faults: list[str] = []
     for read in readings:
@@ -57,7 +57,7 @@ def together(*readings: Callable[[], Any]) -> list[Any]:
 
 
 def names(column: pd.Series, of: str = "") -> pd.Series:
-    """A column of names or labels, trimmed. If they are the names `of` something, none may be empty."""
+    """Trim a column of names or labels. If they are the names `of` something, none may be empty."""
     codes, cells = pd.factorize(column)
     trimmed = np.array([cell.strip() for cell in cells.tolist()], object)
     lengths = np.array([len(cell) for cell in trimmed], int)[codes]

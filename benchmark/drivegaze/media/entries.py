@@ -1,4 +1,4 @@
-"""The files of a folder or of a zip archive, alike. Nothing is ever extracted."""
+"""Listing and reading the files of a folder or of a zip archive. Nothing is ever extracted."""
 
 import os
 import zipfile
@@ -28,6 +28,8 @@ _UNREADABLE = (OSError, zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, 
 
 
 class FileEntry(NamedTuple):
+    """A file on disk, or a member of a zip archive."""
+
     parts: tuple[str, ...]  # the path below the folder, or within the archive
     path: Path  # of the file itself, or of its archive
     place: str
@@ -87,7 +89,7 @@ def faults_of(place: str, faults: list[str]) -> Iterator[None]:
 
 
 def encodable(name: str) -> str:
-    """With any half of a surrogate pair spelled out. JSON may hold one, as does a file name not in UTF-8."""
+    """Escape lone surrogates, which JSON and file names that are not UTF-8 may hold."""
     return name if name.isascii() else name.encode(errors="backslashreplace").decode()
 
 
@@ -96,7 +98,7 @@ def file_entry(path: Path, parts: tuple[str, ...] | None = None) -> FileEntry:
 
 
 def list_entries(path: Path) -> list[FileEntry]:
-    """Every file below a folder or in a zip archive, but for hidden ones and the litter of file managers."""
+    """List the files below a folder or in a zip archive, but for hidden ones and those of file managers."""
     if path.is_dir():
         found = _walk(path, ())
     elif not path.exists():
@@ -111,7 +113,7 @@ def list_entries(path: Path) -> list[FileEntry]:
 
 
 def members(entry: FileEntry) -> Iterator[FileEntry]:
-    """The files in a zip archive, such as a `.npz`."""
+    """Yield the files in a zip archive, such as a `.npz`."""
     try:
         archive = zipfile.ZipFile(entry.path if entry.member_size is None else entry.open())
     except _UNREADABLE as error:
@@ -122,7 +124,7 @@ def members(entry: FileEntry) -> Iterator[FileEntry]:
         raise InputError(f"{entry.place} unpacks to over {MOST_ARCHIVE_BYTES >> 40} TiB, which is the limit.")
     for member in archive.infolist():
         parts = tuple(part for part in member.filename.replace("\\", "/").split("/") if part not in ("", "."))
-        if parts and not member.is_dir() and not any(map(_is_litter, parts)):
+        if parts and not member.is_dir() and not any(map(_is_ignored, parts)):
             place = f"{entry.place}/{member.filename}"
             _check_member(member, parts, place)
             yield FileEntry(parts, entry.path, place, partial(archive.open, member), member.file_size)
@@ -146,7 +148,7 @@ def _walk(folder: Path, above: tuple[str, ...]) -> Iterator[FileEntry]:
         raise InputError(f"{folder} lies over {MOST_DEPTH} folders deep. Is there a loop of links?")
     with os.scandir(folder) as children:
         for child in children:
-            if _is_litter(child.name):
+            if _is_ignored(child.name):
                 continue
             if child.is_dir():
                 yield from _walk(folder / child.name, (*above, child.name))
@@ -154,5 +156,5 @@ def _walk(folder: Path, above: tuple[str, ...]) -> Iterator[FileEntry]:
                 yield file_entry(folder / child.name, (*above, child.name))
 
 
-def _is_litter(name: str) -> bool:
+def _is_ignored(name: str) -> bool:
     return name.startswith((".", "~$")) or name.lower() in ("__macosx", "thumbs.db", "desktop.ini")

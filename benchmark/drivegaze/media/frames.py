@@ -18,7 +18,7 @@ Held = TypeVar("Held")
 
 
 class Frames(ABC):
-    """Frames are fetched in rising order by one thread, and decoded by any."""
+    """The numbered maps or pictures of one video. One thread fetches them in rising order; any decodes."""
 
     numbers: Sequence[int]
     files: Sequence[Path]
@@ -30,14 +30,14 @@ class Frames(ABC):
 
     @abstractmethod
     def place(self, number: int) -> str:
-        """Where a frame is, for a message."""
+        """Say where a frame is stored, for a message."""
 
     def close(self) -> None:  # noqa: B027 (most hold nothing open)
-        """Let go of any open file. Fetching again opens it again."""
+        """Close any open file. Fetching again opens it again."""
 
 
 class FileFrames(Frames):
-    """A file per frame."""
+    """Frames stored as a file each, in a folder or an archive."""
 
     def __init__(
         self, entries: Mapping[int, FileEntry], decode: Callable[[bytes, str], np.ndarray] = decode_map
@@ -55,7 +55,7 @@ class FileFrames(Frames):
 
 
 class ArrayFrames(Frames):
-    """One (frames, height, width) `.npy` array, read a frame at a time."""
+    """Frames stored as one (frames, height, width) `.npy` array, read a frame at a time."""
 
     positional = True
 
@@ -106,7 +106,7 @@ class Renumbered(Frames):
 
 
 class PathFrames(Frames):
-    """A file per frame, on disk. Paths stay strings until used, as a download has up to a million."""
+    """Frames stored as a file each on disk. Paths stay strings until used, as there may be a million."""
 
     def __init__(
         self, paths: Mapping[int, str], decode: Callable[[bytes, str], np.ndarray] = decode_map
@@ -126,7 +126,7 @@ class PathFrames(Frames):
 
 
 class Cropped(Renumbered):
-    """The part of each frame that `window` picks from its (height, width), as rows and columns."""
+    """Frames cropped to the rows and columns that `window` picks from each one's (height, width)."""
 
     def __init__(self, source: Frames, window: Callable[[int, int], tuple[slice, slice]]) -> None:
         super().__init__(source, {number: number for number in source.numbers})
@@ -143,7 +143,7 @@ class Cropped(Renumbered):
 
 
 def shifted(source: Frames, shift: int) -> Frames:
-    """The same frames with `shift` added to their numbers."""
+    """Return the same frames with `shift` added to their numbers."""
     return Renumbered(source, {number + shift: number for number in source.numbers}) if shift else source
 
 

@@ -14,12 +14,12 @@ def without_extension(name: str, suffixes: Collection[str] = MAP_SUFFIXES) -> st
 
 
 def still_name(video: str, number: int) -> str:
-    """What a frame is called once it is a video of its own."""
+    """Return a frame's name as a video of its own."""
     return str(number) if video == UNNAMED else f"{video}_{number}"
 
 
 class Finder:
-    """Matches names loosely, but never to one of two things that they could mean.
+    """Finds the video or frame that a name stands for. An ambiguous name matches nothing.
 
     Args:
         ids: Frames that have names of their own.
@@ -45,7 +45,7 @@ class Finder:
         return self._still(still_name(video, number)) if self._still.exact else None
 
     def frame(self, name: str, shift: int = 0) -> Frame | None:
-        """The frame of an id such as "54_12", "12" or "images/54/12". It may be one that the video lacks."""
+        """Find the frame of an id such as "54_12", "12" or "images/54/12". The video may lack that frame."""
         parts = name.replace("\\", "/").split("/")
         tails = [name, *("/".join(parts[start:]) for start in range(1, len(parts)))]
         for tail in tails:

@@ -37,7 +37,7 @@ def decoding() -> Iterator[None]:
 
 
 def decode_map(data: bytes, suffix: str) -> np.ndarray:
-    """A (height, width) map from the bytes of an image, `.npy`, `.npz` or `.mat` file."""
+    """Decode a (height, width) map from the bytes of an image, `.npy`, `.npz` or `.mat` file."""
     with decoding():
         if suffix == ".npz":
             with zipfile.ZipFile(io.BytesIO(data)) as archive:
@@ -56,7 +56,7 @@ def decode_map(data: bytes, suffix: str) -> np.ndarray:
 
 
 def decode_picture(data: bytes, suffix: str) -> np.ndarray:
-    """(height, width, 3) RGB bytes."""
+    """Decode an image file to (height, width, 3) RGB bytes."""
     from PIL import Image
 
     with decoding(), Image.open(io.BytesIO(data), formats=_FORMATS) as image:
@@ -65,7 +65,7 @@ def decode_picture(data: bytes, suffix: str) -> np.ndarray:
 
 
 def picture_shape(file: IO[bytes]) -> tuple[int, int]:
-    """The (height, width) of an image, from its header alone."""
+    """Read the (height, width) of an image without decoding it."""
     from PIL import Image
 
     with Image.open(file, formats=_FORMATS) as image:
@@ -74,7 +74,7 @@ def picture_shape(file: IO[bytes]) -> tuple[int, int]:
 
 
 def array_header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
-    """The shape, Fortran order and type of a `.npy` file, leaving it at its first value."""
+    """Read the shape, Fortran order and type of a `.npy` file, leaving it at its first value."""
     reader = npy.read_array_header_1_0 if npy.read_magic(file) == (1, 0) else npy.read_array_header_2_0
     shape, fortran_order, dtype = reader(file)
     if dtype.kind not in "buif":
@@ -85,7 +85,7 @@ def array_header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
 
 
 def to_grey(image: np.ndarray) -> np.ndarray:
-    """One channel of a grey picture that was stored with several."""
+    """Reduce a grey image that was stored with several channels to one. Colour is refused."""
     if image.ndim == 2:
         return image
     if image.shape[2] in (2, 4):

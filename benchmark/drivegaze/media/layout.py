@@ -20,7 +20,7 @@ _PADDING = re.compile(r"(?<![0-9])0+(?=[0-9])")
 
 
 def canonical(name: str) -> str:
-    """A video's or frame's name without what people vary: letter case, padding and punctuation."""
+    """Normalise a video's or frame's name: its letter case, padding and punctuation."""
     # CSV output puts an apostrophe before some names.
     bare = folded(name).removeprefix("'").removesuffix(".")
     return _PADDING.sub("", bare).replace("\\", "_").replace("/", "_")
@@ -34,7 +34,7 @@ def natural_order(name: str) -> list[tuple[int, str]]:
 
 
 def split_name(name: str) -> tuple[str, int]:
-    """The video and frame of "12", "drive_12" or "still". A name with no number is a video of one frame."""
+    """Split "12", "drive_12" or "still" into a video and a frame. A name with no number is frame 0."""
     if re.fullmatch(r"[0-9]{1,15}", name):
         return UNNAMED, int(name)
     if match := _VIDEO_AND_FRAME.fullmatch(name):
@@ -43,7 +43,7 @@ def split_name(name: str) -> tuple[str, int]:
 
 
 def first_spellings(names: Iterable[str]) -> dict[str, str]:
-    """For each name, the first of those that differ from it only as `canonical` allows."""
+    """Map each name to the first that has the same `canonical` form."""
     first: dict[str, str] = {}
     return {name: first.setdefault(canonical(name), name) for name in dict.fromkeys(names)}
 
@@ -83,7 +83,7 @@ def unwrapped(entries: Sequence[FileEntry], is_video: Callable[[str], object]) -
 
 
 def locate(entry: FileEntry) -> tuple[str, int]:
-    """The video and frame of `<video>/<frame>.ext`, `<video>_<frame>.ext` or `<frame>.ext`."""
+    """Return the video and frame of `<video>/<frame>.ext`, `<video>_<frame>.ext` or `<frame>.ext`."""
     if len(entry.parts) == 1:
         return split_name(entry.stem)
     if number := _FRAME_NUMBER.search(entry.stem):
@@ -138,7 +138,7 @@ def _with_arrays(entries: Iterable[FileEntry], faults: list[str]) -> Iterator[Fi
 
 
 def _whole_video(entry: FileEntry, pictures: bool) -> Frames | None:
-    """The frames of a file that holds a whole video, or None if it holds one frame."""
+    """Open a file that holds a whole video. Returns None if it holds one frame."""
     if entry.suffix in VIDEO_SUFFIXES:
         video = VideoFrames(entry, rgb_picture) if pictures else VideoFrames(entry)
         if not video.numbers:

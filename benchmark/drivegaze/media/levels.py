@@ -1,4 +1,4 @@
-"""From decoded pixels to a map's levels, in one pass where NumPy takes several."""
+"""Compiled kernels that turn decoded pixels into a map's levels, in one pass where NumPy takes several."""
 
 import numpy as np
 
@@ -19,7 +19,7 @@ def to_full_range(luma: np.ndarray, width: int) -> np.ndarray:
 
 @kernel
 def green_and_spread(rgb: np.ndarray) -> tuple[np.ndarray, int]:
-    """From flat RGB pixels: their green, and how far it or their blue ever lies from their red."""
+    """Return the green of flat RGB pixels, and the greatest distance of green or blue from red."""
     level = rgb.dtype.type
     greens, spread = np.empty(rgb.size // 3, rgb.dtype), level(0)
     for i in range(greens.size):

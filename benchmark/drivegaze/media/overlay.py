@@ -9,7 +9,7 @@ _OPACITY = 0.75  # at the map's peak; where it is lowest the picture is untouche
 
 
 def overlay(picture: np.ndarray, density: np.ndarray) -> np.ndarray:
-    """`picture` is (height, width, 3) RGB bytes, and `density` a map of any size. Its peak is yellow."""
+    """Draw a map of any size over a (height, width, 3) RGB picture. The map's peak is yellow."""
     resized = Image.fromarray(density.astype(np.float32)).resize(
         picture.shape[1::-1], Image.Resampling.BILINEAR
     )

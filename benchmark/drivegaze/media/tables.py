@@ -30,7 +30,7 @@ FRAME_COLUMNS = ("frame", "frame_id", "frame_number", "frame_index", "frame_no")
 
 @lru_cache(maxsize=1024)
 def column_name(cell: str) -> str:
-    """Lower case, with one underscore between words."""
+    """Normalise a heading to lower case, with one underscore between words."""
     return re.sub(r"[\s_-]+", "_", cell.strip().casefold())
 
 
@@ -78,7 +78,7 @@ def _is_total(table: pd.DataFrame, row: int, among: set[str]) -> bool:
 
 
 def find_columns(names: Iterable[str], spellings: Mapping[str, Sequence[str]]) -> dict[str, str]:
-    """For each meaning that a header has a column for, the first of its spellings that it uses."""
+    """Map each meaning that a header has a column for to the first of its spellings that it uses."""
     present = set(names)
     return {
         meaning: found[0]
@@ -88,7 +88,7 @@ def find_columns(names: Iterable[str], spellings: Mapping[str, Sequence[str]]) -
 
 
 def csv_text(table: pd.DataFrame) -> str:
-    """With an apostrophe before any text that a spreadsheet would run as a formula."""
+    """Format a table as CSV, with an apostrophe before any text that a spreadsheet would run."""
     plain = table.astype(object).map(_inert)
     return plain.rename(columns=_inert).to_csv(index=False, lineterminator="\n")
 

@@ -66,6 +66,8 @@ _MOST_FAULTY_ROWS = 100_000  # of one cause, after which the rest of a file is n
 
 
 class TextRow(NamedTuple):
+    """The texts of one id, and the place that they were read from."""
+
     id: str
     texts: list[Text]
     question: str
@@ -85,7 +87,7 @@ class _RowFields(NamedTuple):
 
 
 def read_texts(entry: FileEntry, *, references: bool) -> tuple[list[TextRow], list[str]]:
-    """The rows of one file, and its faults. Where a file has both, `references` says which text is wanted."""
+    """Read one file's rows and faults. `references` chooses between true and predicted texts."""
     rows, faults = [], defaultdict(list)
     try:
         if entry.suffix == ".txt":
@@ -173,7 +175,7 @@ def _row(record: Any, place: str, references: bool) -> TextRow:
 
 
 def _first(fields: Mapping[str, Any], names: Sequence[str]) -> str:
-    """The first of these fields that holds a name or a number."""
+    """Return the first of these fields that holds a name or a number, as text."""
     for name in names:
         value = fields[name]
         if isinstance(value, str | int | float) and (text := cell_text(value).strip()):
@@ -205,7 +207,7 @@ def _text_columns(present: Sequence[str], specific: Sequence[str]) -> list[str]:
 
 
 def _conversation(turns: Any) -> tuple[str, Any]:
-    """The first question and the last answer."""
+    """Return the first question and the last answer of a conversation."""
     if not isinstance(turns, list) or not all(isinstance(turn, dict) for turn in turns):
         raise InputError('A conversation must be a list of turns, such as {"from": "gpt", "value": "..."}.')
     said = [

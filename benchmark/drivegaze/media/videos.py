@@ -31,7 +31,7 @@ _PLANAR = frozenset(
 
 
 def grey_map(frame: "VideoFrame") -> np.ndarray:
-    """A frame as a map. Most videos store black as 16 and white as 235; those become 0 and 255."""
+    """Convert a frame to a map. Most videos store black as 16 and white as 235; those become 0 and 255."""
     if frame.format.name not in _PLANAR:
         deep = frame.format.components[0].bits > 8
         return np.ascontiguousarray(to_grey(frame.to_ndarray(format="rgb48le" if deep else "rgb24")))

@@ -1,4 +1,4 @@
-"""The rows of a workbook, read in a process of its own.
+"""Reading the rows of a workbook, in a process of its own.
 
 Calamine lays a sheet out as a full grid, so a stray cell or a repeated text can turn a kilobyte into
 gigabytes. When memory runs out it aborts the process, which must therefore not be the user's.
@@ -31,7 +31,7 @@ def cell_text(cell: object) -> str:
 
 
 def sheets(data: bytes, suffix: str) -> Iterator[Rows]:
-    """The filled rows of each sheet. A cell that is merged with those below it gives them its value."""
+    """Yield the filled rows of each sheet. A cell that is merged with those below gives them its value."""
     done = subprocess.run([sys.executable, "-P", "-m", __name__, suffix], input=data, capture_output=True)
     if done.returncode < 0:
         raise InputError(_TOO_LARGE)

@@ -34,7 +34,7 @@ _UNIT_IN_HEADER = {unit: unit for unit in (*SPEED_UNITS, *SECONDS_PER)} | {
 
 
 class Track(NamedTuple):
-    """The sound speeds of one video, in time order. Frame n is at n / `rate` seconds."""
+    """The valid speeds of one video, in time order. Frame n is at n / `rate` seconds."""
 
     times: np.ndarray  # s
     speeds: np.ndarray  # m/s
@@ -45,7 +45,7 @@ class Track(NamedTuple):
 
 @dataclass(frozen=True)
 class TelemetryOptions:
-    """What a table does not say of itself. DR(eye)VE's and BDD-A's files fix their own units.
+    """The units and columns of a table of speeds. DR(eye)VE's and BDD-A's files fix their own.
 
     Attributes:
         speed_unit: One of `SPEED_UNITS`.
@@ -88,7 +88,7 @@ def read_track(path: str | Path, **declared: Any) -> Track:
 
 
 def read_tracks(path: Path, declared: TelemetryOptions) -> dict[str, Track]:
-    """The tracks of one file by video: the file's name, or the names in a table's column `video`."""
+    """Read one file's tracks by video: the file's name, or the names in a table's column `video`."""
     entry = file_entry(path)
     faults: list[str] = []
     with faults_of(entry.place, faults):
@@ -142,7 +142,7 @@ def _course_faults(courses: np.ndarray) -> Counter[str]:
 
 
 def _dreyeve_log(entry: FileEntry) -> _Log:
-    """Row n stands for frame n, as in the SCOUT annotations, although the pictures count from 0."""
+    """Read DR(eye)VE's speeds. Row n is frame n, as SCOUT has it, though the pictures count from 0."""
     table = tables.read_headless(entry, ("frame", "speed", "course", "lat", "lon"))
     return _Log(
         cells.whole_numbers(table["frame"]) / DREYEVE_RATE,
@@ -222,7 +222,7 @@ def _table_logs(entry: FileEntry, declared: TelemetryOptions) -> dict[str, _Log]
 
 
 def _without_unit(column: str) -> tuple[str, str | None]:
-    """A name such as "speed_(km/h)" as its stem and its unit."""
+    """Split a name such as "speed_(km/h)" into its stem and its unit."""
     found = re.fullmatch(r"(.+?)[_(\[]{1,3}([a-z/]{1,5})[)\]]?", column)
     return (found[1], _UNIT_IN_HEADER[found[2]]) if found and found[2] in _UNIT_IN_HEADER else (column, None)
 

@@ -25,7 +25,9 @@ _MOST_OUTSIDE, _MOST_OUTSIDE_MAPS = 0.5, 0.05
 
 
 class SplitContents:
-    """One split, with every part under the video names of the first part that has the video.
+    """The frames, maps, fixations and texts of one split, joined by video and frame.
+
+    A video keeps the name that the first part to have it uses.
 
     Attributes:
         listed: For each part, the frames that it has of each video.
@@ -101,10 +103,10 @@ class SplitContents:
         self.faults += faults
         if self.listed:
             shift = self.settings.reading("texts").shift
-            texts, strangers = join_texts(rows, self._finder, shift, self.faults)
-            if strangers and not self.settings.only:
+            texts, unknown = join_texts(rows, self._finder, shift, self.faults)
+            if unknown and not self.settings.only:
                 self.faults.append(
-                    f"{rows[strangers[0]].place}: these ids name no video: {listing(strangers)}. "
+                    f"{rows[unknown[0]].place}: these ids name no video: {listing(unknown)}. "
                     "Write each as <video>_<frame>."
                 )
         else:
@@ -136,19 +138,19 @@ class SplitContents:
         if not self.faults:
             uses = {"sigma": blurred, "window": bool(self.gaze)}
             uses |= dict.fromkeys(LIST_OPTIONS, self.has_lists)
-            if idle := [name for name, used in uses.items() if getattr(settings, name) and not used]:
+            if unused := [name for name, used in uses.items() if getattr(settings, name) and not used]:
                 self.faults.append(
-                    f"The option {listing(idle)} would have no effect on this truth. Leave it out; "
+                    f"The option {listing(unused)} would have no effect on this truth. Leave it out; "
                     "to blur fixations in place of stored maps, add -D maps=none."
                 )
 
     def _scored(self) -> dict[str, list[int]]:
-        """The frames of the maps; else all that the fixations could fall on; else those of the texts."""
+        """Choose the frames to score: the maps', else all that fixations could fall on, else the texts'."""
         order = ("maps", "frames", "fixations") if self.has_lists else ("maps", "fixations", "texts")
         self.basis = "texts" if self.by_texts else next(part for part in order if part in self.listed)
         ranges, finder = self.settings.only_ranges, self._finder
-        if strangers := [name for name, _, _ in ranges if name and not finder.video(name)]:
-            raise InputError(f"The option only names the video {listing(strangers)}, which the data lacks.")
+        if unknown := [name for name, _, _ in ranges if name and not finder.video(name)]:
+            raise InputError(f"The option only names the video {listing(unknown)}, which the data lacks.")
         scored, room = {}, LAST_FRAME
         for video in sorted(self.listed[self.basis], key=natural_order):
             numbers = self.listed[self.basis][video]
@@ -172,7 +174,7 @@ class SplitContents:
 
     @property
     def _is_open_ended(self) -> bool:
-        """A table of fixations alone does not say which frames a video has."""
+        """Whether the videos' lengths are unknown, because there is only a table of fixations."""
         return self.has_lists and self.basis == "fixations" and not self.settings.stills
 
     def _known(self) -> dict[str, Sequence[int]]:
@@ -188,7 +190,7 @@ class SplitContents:
         return {video: frames.numbers for video, frames in self.pictures.items()} | known
 
     def _check_cover(self) -> None:
-        """Every part must have the scored frames, and no truth may be dropped without the user's word."""
+        """Check that every part has the scored frames, and that no truth is dropped unasked."""
         for part, listed in self.listed.items():
             is_list = part == "fixations" and self.has_lists
             if part == self.basis:
@@ -231,7 +233,7 @@ class SplitContents:
 
 
 def _difference(frames: Mapping[str, Collection[int]], others: Mapping[str, Collection[int]]) -> str:
-    """The frames that `others` lacks, in words."""
+    """Describe the frames that `others` lacks."""
     lacking = {video: sorted(set(own).difference(others.get(video, ()))) for video, own in frames.items()}
     return listing(
         [

@@ -1,4 +1,4 @@
-"""The `folder` dataset: what the harness sees of a user's files."""
+"""The `folder` dataset, which presents a user's files to the harness."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -25,7 +25,7 @@ from drivegaze.media.layout import UNNAMED
 
 
 class Folder(Dataset):
-    """The options are those of `FolderOptions`."""
+    """A dataset read from a user's own files. Its options are those of `FolderOptions`."""
 
     def __init__(self, split: str, root: Path | None = None, **options: Any) -> None:
         settings = FolderOptions.parse(options)
@@ -76,7 +76,7 @@ class Folder(Dataset):
         self._digests: dict[str, str] = {}
 
     def _stills(self) -> dict[str, Frame]:
-        """Each frame under its name as a video. A file whose name has no number keeps that name."""
+        """Name each frame as a video of its own. A file whose name has no number keeps that name."""
         return {
             video if list(numbers) == [0] and video != UNNAMED else still_name(video, number): (video, number)
             for video, numbers in self.contents.known.items()
@@ -147,7 +147,7 @@ class Folder(Dataset):
             self.frames[name] = pd.Categorical(labels)
 
     def _for_labels(self) -> SplitRows:
-        """A still goes by its own name, and by its number in the folder that it came from."""
+        """Index the frames for labels. A still goes by its own name, and by its number in its folder."""
         videos, row = {}, 0
         for video, known in self.contents.known.items():
             videos[video] = VideoRows(np.empty(0, int), np.empty(0, int), known)

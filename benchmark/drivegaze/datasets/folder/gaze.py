@@ -27,6 +27,8 @@ _COLUMNS["observer"] = ("observer", "observer_id", "subject", "subject_id", "par
 
 
 class Points(NamedTuple):
+    """The fixations of one frame, and the (height, width) that they refer to."""
+
     places: np.ndarray  # (x, y) rows inside the picture
     shape: Shape
     observers: np.ndarray | None = None
@@ -40,7 +42,7 @@ class VideoGaze(ABC):
 
     @abstractmethod
     def around(self, number: int, window: int) -> Callable[[], Points]:
-        """Like `Frames.fetch`, for the fixations from `window` frames before a frame to as many after."""
+        """Fetch the fixations from `window` frames before a frame to as many after, like `Frames.fetch`."""
 
     @abstractmethod
     def digest(self) -> str: ...
@@ -49,7 +51,7 @@ class VideoGaze(ABC):
         return "the fixations"
 
     def close(self) -> None:  # noqa: B027 (a list holds nothing open)
-        """Let go of any open file."""
+        """Close any open file."""
 
 
 class GazeList(VideoGaze):
@@ -66,7 +68,7 @@ class GazeList(VideoGaze):
         self.shapes: dict[int, Shape] = {}
 
     def near(self, number: int, window: int = 0) -> tuple[np.ndarray, np.ndarray]:
-        """The points in pixels, and which of them lie inside the picture."""
+        """Return a frame's points in pixels, and which of them lie inside the picture."""
         size = self.shapes[number][::-1]
         points = self.points[self._rows(number, window)]
         if self.fractions:
@@ -151,7 +153,7 @@ class GazeTruth(TruthSource):
 def read_lists(
     entries: Sequence[FileEntry], settings: FolderOptions, finder: Finder, faults: list[str]
 ) -> dict[str, GazeList]:
-    """Tables of fixations, by the names that they give their videos."""
+    """Read tables of fixations, and group their rows by video."""
     tables = []
     for entry in entries:
         with faults_of(entry.place, faults):
@@ -182,7 +184,7 @@ def read_lists(
 
 
 def _read_list(entry: FileEntry, settings: FolderOptions, finder: Finder, alone: bool) -> pd.DataFrame:
-    """A row that the filter drops keeps its frame, with no point, so that the frame is counted."""
+    """Read one table of fixations. A filtered row keeps its frame, with no point, so that it is counted."""
     table, kept = read_rows(
         entry,
         settings.reading("fixations"),
@@ -203,7 +205,7 @@ def _read_list(entry: FileEntry, settings: FolderOptions, finder: Finder, alone:
 def _frames_of(
     table: pd.DataFrame, kept: np.ndarray, entry: FileEntry, finder: Finder, alone: bool
 ) -> pd.DataFrame:
-    """The video and frame of each row, by line."""
+    """Return the video and frame of each row, indexed by line."""
     if "frame" in table:
         # A tracker also logs samples that have neither a frame nor a place.
         placed = kept & ~table["x"].str.strip().str.lower().isin(cells.MISSING).to_numpy()

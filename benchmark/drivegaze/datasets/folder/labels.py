@@ -39,7 +39,7 @@ class VideoRows(NamedTuple):
 
 
 class SplitRows(NamedTuple):
-    """What the rows of a table can refer to."""
+    """The videos and frames of one split, for matching rows of labels to them."""
 
     name: str
     videos: Mapping[str, VideoRows]
@@ -48,7 +48,7 @@ class SplitRows(NamedTuple):
 
 
 class LabelTable:
-    """One file. Each row covers the frames from `first` to `last` of a video, or those that an id names."""
+    """One table of labels. A row covers a video's frames from `first` to `last`, or what its id names."""
 
     def __init__(self, entry: FileEntry, reading: PartOptions, finder: Finder, alone: bool) -> None:
         table, kept = read_rows(
@@ -73,7 +73,7 @@ class LabelTable:
         )
 
     def _bounds(self, table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-        """A row that gives no frame covers its whole video."""
+        """Return each row's first and last frame. A row that gives none covers its whole video."""
         if self.has_ranges and not {"first_frame", "last_frame"} <= set(table):
             raise InputError("A range needs both first_frame and last_frame. Add the other column.")
         single, first, last = cells.together(
@@ -86,7 +86,7 @@ class LabelTable:
         return np.nan_to_num(first, nan=-_ENDLESS).astype(int), np.nan_to_num(last, nan=_ENDLESS).astype(int)
 
     def match(self, split: SplitRows) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Rows of the frames, the row of this table that covers each, and which of its rows fit."""
+        """Return the covered rows of the frames, this table's row for each, and which of its rows fit."""
         first, last, fits = self.first.copy(), self.last.copy(), np.zeros(len(self.first), bool)
         own = np.arange(len(first))
         if self.splits is not None:
@@ -119,7 +119,7 @@ class LabelTable:
         return np.concatenate(frames), np.concatenate(sources), fits
 
     def _reach(self, first: np.ndarray, last: np.ndarray, known: Sequence[int]) -> np.ndarray:
-        """Which rows touch the video. A log may outlast it, so ranges count with those that they adjoin."""
+        """Mark the rows that touch the video. A log may outlast it, so adjoining ranges count as one."""
         if not self.has_ranges:
             if isinstance(known, range):  # which may be too long to lay out
                 return (first <= known[-1]) & (last >= known[0])
@@ -143,7 +143,7 @@ class Labeller:
         self.given: dict[str, list[pd.DataFrame]] = defaultdict(list)
 
     def add(self, table: LabelTable, others: Callable[[], Sequence[SplitRows]]) -> np.ndarray:
-        """Returns which rows fit neither this split nor any of the `others`."""
+        """Add a table's labels, and return which of its rows fit neither this split nor the `others`."""
         frames, sources, fits = table.match(self.split)
         for axis, labels in table.labels.items():
             given = {"row": frames, "label": labels.to_numpy()[sources], "line": table.lines[sources]}
@@ -155,14 +155,14 @@ class Labeller:
         return ~fits
 
     def _ours(self, table: LabelTable) -> np.ndarray:
-        """The rows about a video of this split that no row places in this split."""
+        """Mark the rows about a video of this split that no row places in this split."""
         assert table.splits is not None
         placed = set(table.names[table.splits == self.split.name])
         strayed = {name for name in set(table.names) - placed if self.split.finder.named(name)}
         return table.names.isin(strayed).to_numpy()
 
     def axes(self, faults: list[str]) -> dict[str, tuple[Axis, np.ndarray]]:
-        """Each axis, with every frame's label. Frames that no row covers have none."""
+        """Build each axis, with every frame's label. Frames that no row covers have none."""
         axes = {}
         for name, parts in self.given.items():
             given = pd.concat(parts, ignore_index=True)
@@ -211,7 +211,7 @@ class Labeller:
 
 
 def own_faults(tree: FolderIndex, split: str, settings: FolderOptions) -> list[str]:
-    """What is wrong with a split's tables whatever its frames are, to list beside the faults of its truth."""
+    """List the faults that a split's tables have whatever its frames are."""
     try:
         sources = tree.labels(split, settings)
     except InputError as error:

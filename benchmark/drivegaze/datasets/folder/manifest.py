@@ -1,4 +1,4 @@
-"""What a curated split says of itself."""
+"""The manifest that `curate` writes into each split."""
 
 from pathlib import Path
 from typing import Literal, Self
@@ -15,7 +15,7 @@ MANIFEST, CURATION_TABLE = "drivegaze.json", "pairs.csv"
 
 
 class Manifest(Strict):
-    """Where the frames came from.
+    """The record of where a curated split's frames and texts came from.
 
     Attributes:
         origin: Each source, as "bdda/train".

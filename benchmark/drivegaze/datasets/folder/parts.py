@@ -54,7 +54,7 @@ class FolderIndex:
         return split in self.splits or (split == "train" and bool(_training_paths(settings)))
 
     def parts(self, split: str, settings: FolderOptions) -> Parts:
-        """The files of each part that the split has. Labels are apart: see `labels`."""
+        """Find the files of each part that the split has, but for its `labels`."""
         paths = {part: path for part, path in settings.paths.items() if part in PARTS}
         if split == "train" and (training := _training_paths(settings)):
             found = dict(self.splits.get(split, {}))
@@ -74,7 +74,7 @@ class FolderIndex:
         return {part: found[part] for part in PARTS if found.get(part)}
 
     def labels(self, split: str, settings: FolderOptions) -> list[tuple[str, list[FileEntry], bool]]:
-        """Each source of labels: its option's name, its files, and whether it may serve other splits too."""
+        """List each source of labels: its option's name, its files, and whether other splits share it."""
         paths = {part: path for part, path in settings.paths.items() if part.startswith("labels")}
         sources = [(part, self._pointed_at(path), True) for part, path in sorted(paths.items()) if path]
         if "labels" not in paths:
@@ -83,7 +83,7 @@ class FolderIndex:
         return [source for source in sources if source[1]]
 
     def as_fsdam(self, split: str, settings: FolderOptions) -> Parts:
-        """The parts, if the split is laid out as FSDAM's: `camera/`, `gaze/` and a JSON list of texts."""
+        """Find the parts of a split in FSDAM's layout: `camera/`, `gaze/` and a JSON list of texts."""
         own = self.splits.get(split, {}) if self.splits else self.top
         if {"frames", "maps", "fixations"} & {*own, *settings.paths}:
             return {}
@@ -127,7 +127,7 @@ class FolderIndex:
         return self.splits[split]
 
     def _pointed_at(self, written: str) -> list[FileEntry]:
-        """A relative path starts from the root, or else from the current folder."""
+        """List the files at an option's path, which starts from the root or else from the current folder."""
         base = self.root if self.root and self.root.is_dir() else Path()
         for path in dict.fromkeys(start / Path(written).expanduser() for start in (base, Path())):
             if entries := _matching(path) if "{video}" in written else path.exists() and list_entries(path):
@@ -136,7 +136,7 @@ class FolderIndex:
 
 
 def _matching(pattern: Path) -> list[FileEntry]:
-    """The files of a pattern such as runs/{video}/maps, as if they lay in one folder under those names."""
+    """List the files of a pattern such as runs/{video}/maps, as if each video were a folder or a file."""
     first, *rest = str(pattern).split("{video}")
     name = re.compile(re.escape(first) + "(.+)" + r"\1".join(map(re.escape, rest)))
     entries = []

@@ -29,7 +29,7 @@ def read_rows(
     *,
     totals_under_keys: bool = False,
 ) -> tuple[pd.DataFrame, np.ndarray]:
-    """The table, with each of `spellings` under its meaning, and which of its rows the filter keeps.
+    """Read a table, with each of `spellings` renamed to its meaning, and mark the rows that are kept.
 
     `suffices` says whether some column names make a header, and `header` describes one. With
     `totals_under_keys`, a word such as "average" in a column that has no meaning is data.
@@ -61,7 +61,7 @@ def read_rows(
 
 
 def videos_of(table: pd.DataFrame, entry: FileEntry, finder: Finder, alone: bool) -> pd.Series:
-    """Each row's video as written. With no such column, the file's name gives it, if that looks like one."""
+    """Return each row's video as written, or with no such column the file's name, if that looks like one."""
     if "video" in table:
         names = cells.names(table["video"], "video")
         return names.map({name: without_extension(name, VIDEO_SUFFIXES) for name in set(names)})
@@ -74,7 +74,7 @@ def ids_of(table: pd.DataFrame) -> pd.Series:
 
 
 def _filtered(table: pd.DataFrame, reading: PartOptions, names: Mapping[str, str]) -> np.ndarray:
-    """A row is kept if, in every column that the filter names, it has one of the values given."""
+    """Mark the rows that have one of the wanted values in every column that the filter names."""
     kept = np.ones(len(table), bool)
     for column in dict(reading.where):
         name = choose(column, dict.fromkeys([*table.columns, *names]), "column to filter by:")

@@ -1,4 +1,4 @@
-"""The options of the `folder` dataset, checked."""
+"""Parsing and checking the options of the `folder` dataset."""
 
 import re
 from collections import defaultdict
@@ -46,7 +46,7 @@ Pairs = Annotated[tuple[tuple[str, str], ...], BeforeValidator(_pairs)]
 
 
 class PartOptions(Strict):
-    """How to read one part. All but `shift` are for tables."""
+    """The options for reading one part of a dataset. All but `shift` are for tables."""
 
     shift: int = Field(default=0, ge=-LAST_FRAME, le=LAST_FRAME)
     header: Names = ()
@@ -61,7 +61,7 @@ class PartOptions(Strict):
 
 
 class FolderOptions(Strict):
-    """The options, as docs/own-data.md lists them. A path of None turns its part off."""
+    """The options of `folder`, as docs/own-data.md lists them. A path of None turns its part off."""
 
     paths: dict[str, str | None]
     readings: dict[str, PartOptions]
@@ -136,12 +136,12 @@ class FolderOptions(Strict):
         return ranges
 
     def for_another_split(self) -> Self:
-        """Paths and ranges describe the split that was asked for. All else holds for every split."""
+        """Return the options without the paths and ranges, which describe only the split asked for."""
         paths = {key: path for key, path in self.paths.items() if key.startswith("train_") or path is None}
         return self.model_copy(update={"paths": paths, "only": tuple(self.only_parts)})
 
     def limited_to(self, parts: Collection[str]) -> Self:
-        """Without the options for parts that a split lacks."""
+        """Return the options without those for parts that a split lacks."""
         unused = () if "fixations" in parts else ("sigma", "window", *LIST_OPTIONS)
         only = tuple(part for part in self.only_parts if part in parts)
         return self.model_copy(update=dict.fromkeys(unused) | {"only": only})
