@@ -138,12 +138,15 @@ def test_a_models_proposals_are_marked_and_never_replace_a_persons(work):
     assert "4 model-labelled scenarios" in open_dataset("folder", root=root, split="train").variant
 
 
-def test_a_dataset_that_is_older_than_its_table_says_so(cli, work):
+def test_a_dataset_that_is_older_than_its_table_is_refused(cli, work):
     cli("curate select work --by weather")
     command = "run center --truth work/dataset --split train"
     assert "curate export" not in cli(command).err
     edit(work, "01_000003", selected="no")
-    assert "curate export" in cli(command).err
+    stale = cli(command)
+    assert (stale.status, "curate export" in stale.err) == (2, True)
+    assert cli("curate export work").status == 0
+    assert "01,3\n" not in cli("frames --truth work/dataset --split train").out
 
 
 def test_a_split_copied_from_another_working_folder_is_not_called_stale(cli, work):

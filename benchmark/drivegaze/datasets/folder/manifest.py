@@ -6,7 +6,6 @@ from typing import Literal, Self
 from pydantic import ValidationError
 
 from drivegaze.common.errors import InputError
-from drivegaze.common.progress import log
 from drivegaze.digests import digest_file
 from drivegaze.media.entries import FileEntry
 from drivegaze.models.cards import Name, Strict, explain
@@ -38,16 +37,19 @@ class Manifest(Strict):
                 f"{entry.place} is damaged, or from a newer drivegaze ({explain(error)[0]}). Export it again."
             ) from error
         if entry.path.name == MANIFEST:  # not in an archive
-            _warn_if_stale(entry.path.absolute().parent.parent)
+            _refuse_if_stale(entry.path.absolute().parent.parent)
         return manifest
 
     def __str__(self) -> str:
         return ", ".join([f"curated from {' and '.join(self.origin)}", *self.notes])
 
 
-def _warn_if_stale(root: Path) -> None:
-    """One split from the table as it is now suffices, since others may be copies from other folders."""
+def _refuse_if_stale(root: Path) -> None:
+    """Refuse a dataset that is older than its table. One current split suffices, as others may be copies."""
     if (table := root.parent / CURATION_TABLE).is_file():
         current = digest_file(table).encode()
         if not any(current in manifest.read_bytes() for manifest in root.glob(f"*/{MANIFEST}")):
-            log.warning("%s has changed since this dataset was written. Run: drivegaze curate export", table)
+            raise InputError(
+                f"{table} has changed since this dataset was written. "
+                f"Bring the dataset up to date with: drivegaze curate export {root.parent}"
+            )
