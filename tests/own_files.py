@@ -1,5 +1,6 @@
 """Small files such as users save, made in the current folder."""
 
+from fractions import Fraction
 from pathlib import Path
 
 import av
@@ -26,7 +27,7 @@ def save(path, content):
     elif path.suffix == ".npy":
         np.save(path, content)
     elif path.suffix in (".mp4", ".mkv"):
-        _save_video(path, content)
+        save_video(path, content)
     else:
         Image.fromarray(content).save(path, quality=95)
     return path
@@ -44,10 +45,20 @@ def refused(outcome, *words):
     assert not list(Path().glob("results/**/*.json"))
 
 
-def _save_video(path, images):
+def save_video(path, images, rate=25, times=None, rotation=None):
+    """`times` are in milliseconds, and `rotation` is (degrees anticlockwise, then mirrored across, down)."""
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w") as container:
-        stream = container.add_stream("libx264", rate=25, options={"qp": "0"})
-        stream.height, stream.width = images[0].shape
-        for image in images:
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(np.dstack([image] * 3), "rgb24")))
+        stream = container.add_stream("libx264", rate=rate, options={"qp": "0"})
+        stream.codec_context.height, stream.codec_context.width = images[0].shape
+        if rotation:
+            stream.set_display_rotation(rotation[0], hflip=rotation[1], vflip=rotation[2])
+        if times is not None:
+            stream.time_base = stream.codec_context.time_base = Fraction(1, 1000)
+        for position, image in enumerate(images):
+            frame = av.VideoFrame.from_ndarray(np.dstack([image] * 3), "rgb24")
+            if times is not None:
+                frame.pts, frame.time_base = int(times[position]), Fraction(1, 1000)
+            container.mux(stream.encode(frame))
         container.mux(stream.encode())
+    return Path(path)

@@ -52,7 +52,8 @@ def test_a_short_video_is_decoded_once_and_exports_what_seeking_does(tmp_path, m
         return {path.name: path.read_bytes() for path in tmp_path.glob("work/pairs/gaze/*")}
 
     shelved = exported()
-    assert (len(openings), len(shelved)) == (1, 4)
+    # Opening a folder also looks at one frame, to tell maps from footage.
+    assert (len(openings), len(shelved)) == (2, 4)
     monkeypatch.setattr(mining, "likely_frames", lambda so_far, rules: ())
     assert exported() == shelved
     assert len(openings) > 2

@@ -194,7 +194,7 @@ def test_cards_with_anything_typed_in(typed, place):
         read_card(save("card.toml", text))
 
 
-@pytest.mark.parametrize("suffix", [".png", ".jpg", ".npy"])
+@pytest.mark.parametrize("suffix", [".png", ".jpg", ".tif", ".npy"])
 @quick
 @given(st.data())
 def test_damaged_maps(suffix, data):

@@ -77,7 +77,7 @@ class _Sampling(VideoFrames):
 
     def __init__(self, video: VideoFrames, least: tuple[int, int], kept_frames: KeptFrames | None) -> None:
         super().__init__(video.entry, partial(_sparse_grid, least))
-        self.kept_frames = kept_frames
+        self.index, self.kept_frames = video.index, kept_frames
 
     def fetch(self, number: int) -> Deferred:
         grid = super().fetch(number)
@@ -91,7 +91,7 @@ class _Seeking(VideoFrames):
 
     def __init__(self, video: VideoFrames, kept_frames: KeptFrames | None) -> None:
         super().__init__(video.entry, video.convert)
-        self.kept_frames = kept_frames
+        self.index, self.kept_frames = video.index, kept_frames
         self.wanted = 0  # a time stamp
 
     @cached_property
@@ -112,7 +112,7 @@ class _Seeking(VideoFrames):
 
     def fetch(self, number: int) -> Deferred:
         if self.kept_frames and (frame := self.kept_frames.get(number)):
-            return partial(self.convert, frame)
+            return self.deferred(frame)
         with decoding():
             stamps, keys = self.stamps
             if number < len(stamps) and (before := bisect(keys, stamps[number])):
@@ -124,7 +124,7 @@ class _Seeking(VideoFrames):
                     (each for each in self.decoded if each.pts is None or each.pts >= self.wanted), None
                 )
                 if frame is not None and frame.pts == self.wanted:
-                    return partial(self.convert, frame)
+                    return self.deferred(frame)
         if stamps:  # they misled, so count the frames from the start
             self.close()
             self.stamps = [], []

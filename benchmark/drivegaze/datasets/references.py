@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping
 from drivegaze.common.errors import listing
 from drivegaze.media.entries import FileEntry
 from drivegaze.media.ids import Finder, Frame
-from drivegaze.media.layout import UNNAMED, split_name
+from drivegaze.media.names import UNNAMED, split_name
 from drivegaze.media.texts import TEXT_SUFFIXES, TextRow, read_texts
 
 

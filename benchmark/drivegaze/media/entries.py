@@ -35,6 +35,7 @@ class FileEntry(NamedTuple):
     place: str
     open: Callable[[], IO[bytes]]
     member_size: int | None = None  # what a member of an archive unpacks to
+    video: str = ""  # what `{video}` stands for in the path that the user gave, if that has it
 
     @property
     def suffix(self) -> str:

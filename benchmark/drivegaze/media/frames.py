@@ -1,5 +1,6 @@
 """The numbered maps or pictures of one video, however they are stored."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
@@ -40,9 +41,13 @@ class FileFrames(Frames):
     """Frames stored as a file each, in a folder or an archive."""
 
     def __init__(
-        self, entries: Mapping[int, FileEntry], decode: Callable[[bytes, str], np.ndarray] = decode_map
+        self,
+        entries: Mapping[int, FileEntry],
+        decode: Callable[[bytes, str], np.ndarray] = decode_map,
+        *,
+        positional: bool = False,
     ) -> None:
-        self.entries, self.decode = entries, decode
+        self.entries, self.decode, self.positional = entries, decode, positional
         self.numbers = sorted(entries)
         self.files = list(dict.fromkeys(entries[number].path for number in self.numbers))
 
@@ -140,6 +145,16 @@ class Cropped(Renumbered):
             return np.ascontiguousarray(image[self.window(*image.shape[:2])])
 
         return crop
+
+
+def is_stack(array: FileEntry) -> bool:
+    """Whether a `.npy` file holds several maps, as (frames, height, width)."""
+    with decoding(), array.open() as file:
+        shape, _, dtype = array_header(file)
+        if file.tell() + math.prod(shape) * dtype.itemsize > array.size:
+            raise EOFError(f"it is too short for an array of shape {shape}")
+    sides = [side for side in shape if side != 1]
+    return len(sides) == 3 and sides[2] > 4  # up to four are the channels of a picture
 
 
 def shifted(source: Frames, shift: int) -> Frames:

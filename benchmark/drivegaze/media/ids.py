@@ -1,9 +1,11 @@
 """Finding the video and frame that a name in someone's file stands for."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
+from drivegaze.common.errors import InputError, listing
 from drivegaze.media.images import MAP_SUFFIXES
-from drivegaze.media.layout import UNNAMED, Matcher, split_name
+from drivegaze.media.layout import Matcher, canonical
+from drivegaze.media.names import UNNAMED, last_number, split_name
 
 Frame = tuple[str, int]
 
@@ -16,6 +18,26 @@ def without_extension(name: str, suffixes: Collection[str] = MAP_SUFFIXES) -> st
 def still_name(video: str, number: int) -> str:
     """Return a frame's name as a video of its own."""
     return str(number) if video == UNNAMED else f"{video}_{number}"
+
+
+def ids_within(video: str, ids: Sequence[str]) -> list[str]:
+    """Put the ids of a file into the video that its path gives. The video's own name is its frame 0."""
+    own, spelled, others = canonical(video), [], set()
+    for name in ids:
+        if canonical(name) == own:
+            spelled.append(name if last_number(name) is None else f"{video}/0")
+        elif canonical(prefix := split_name(name)[0]) == own:
+            others.add(own)
+            spelled.append(name)
+        else:
+            others.add(canonical(prefix))
+            spelled.append(f"{video}/{last_number(name) or 0}")
+    if len(others) > 1:
+        raise InputError(
+            f"Its ids name several videos ({listing(sorted(others), 8)}), but its path says that it is "
+            f"video {video}. Leave {{video}} out of the path."
+        )
+    return spelled
 
 
 class Finder:
@@ -43,6 +65,9 @@ class Finder:
 
     def still(self, video: str, number: int) -> str | None:
         return self._still(still_name(video, number)) if self._still.exact else None
+
+    def is_still(self, video: str) -> bool:
+        return self._still(video) is not None
 
     def frame(self, name: str, shift: int = 0) -> Frame | None:
         """Find the frame of an id such as "54_12", "12" or "images/54/12". The video may lack that frame."""

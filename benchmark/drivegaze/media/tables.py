@@ -13,7 +13,6 @@ import pandas as pd
 
 from drivegaze.common.errors import InputError, listing
 from drivegaze.common.limits import MOST_CELLS, MOST_COLUMNS, MOST_TITLE_ROWS
-from drivegaze.common.progress import log
 from drivegaze.media.cells import lines
 from drivegaze.media.entries import FileEntry
 from drivegaze.media.workbooks import Rows, sheets
@@ -22,7 +21,6 @@ WORKBOOK_SUFFIXES = frozenset({".xlsx", ".xlsm", ".xls", ".ods"})
 TABLE_SUFFIXES = WORKBOOK_SUFFIXES | {".csv", ".tsv"}
 LIST_SUFFIXES = TABLE_SUFFIXES | {".txt", ".dat"}  # where a file cannot be prose
 _SEPARATORS = ",;\t| "
-_TOTAL = re.compile(r"((grand |sub)?totals?|sum|average|mean|count):?", re.IGNORECASE)
 
 VIDEO_COLUMNS = ("video", "video_id", "video_name", "clip", "clip_id")
 FRAME_COLUMNS = ("frame", "frame_id", "frame_number", "frame_index", "frame_no")
@@ -56,25 +54,6 @@ def read_headless(entry: FileEntry, header: Sequence[str]) -> pd.DataFrame:
         if len(cells) >= len(header) and not "".join(cells[len(header) :]).strip():
             return _body(list(header), chain([(line, cells)], rows), line_count)
     raise InputError(f"The first row does not have the {len(header)} cells {listing(header)}.")
-
-
-def without_totals(table: pd.DataFrame, place: str, among: Iterable[str]) -> pd.DataFrame:
-    """Drop the last rows that have a word such as "Total" in one of these columns, and otherwise numbers."""
-    among, end = set(among), len(table)
-    while end > 1 and _is_total(table, end - 1, among):
-        end -= 1
-    if end < len(table):
-        log.warning("%s: %s: passed over as totals.", place, lines(table.index[end:].tolist()))
-    return table.iloc[:end]
-
-
-def _is_total(table: pd.DataFrame, row: int, among: set[str]) -> bool:
-    worded = {name: cell for name, cell in table.iloc[row].items() if any(map(str.isalpha, cell))}
-    if len(worded) != 1:
-        return False
-    [(name, cell)] = worded.items()
-    # A word that stands on other rows too is a name.
-    return name in among and bool(_TOTAL.fullmatch(cell.strip())) and (table[name] == cell).sum() == 1
 
 
 def find_columns(names: Iterable[str], spellings: Mapping[str, Sequence[str]]) -> dict[str, str]:

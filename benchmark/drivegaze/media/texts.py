@@ -10,15 +10,15 @@ from drivegaze.common.limits import MAX_CHARACTERS, MOST_NAME_CHARACTERS
 from drivegaze.common.terms import Text
 from drivegaze.media.documents import json_documents
 from drivegaze.media.entries import FileEntry, encodable
-from drivegaze.media.ids import without_extension
+from drivegaze.media.ids import ids_within, without_extension
 from drivegaze.media.tables import (
     FRAME_COLUMNS,
     TABLE_SUFFIXES,
     VIDEO_COLUMNS,
     column_name,
     read_table,
-    without_totals,
 )
+from drivegaze.media.totals import without_totals
 from drivegaze.media.workbooks import cell_text
 
 JSON_SUFFIXES = frozenset({".json", ".jsonl", ".ndjson"})
@@ -92,8 +92,8 @@ def read_texts(entry: FileEntry, *, references: bool) -> tuple[list[TextRow], li
     try:
         if entry.suffix == ".txt":
             text = _text(entry.text(4 * MAX_CHARACTERS).strip())
-            return [TextRow(without_extension(entry.name), [text], "", entry.place)], []
-        for where, record in _records(entry):
+            rows.append(TextRow(without_extension(entry.name), [text], "", entry.place))
+        for where, record in () if rows else _records(entry):
             try:
                 row = _row(record, f"{entry.place}, {where}", references)
                 if references and entry.suffix in TABLE_SUFFIXES and row.texts == [""]:
@@ -104,7 +104,11 @@ def read_texts(entry: FileEntry, *, references: bool) -> tuple[list[TextRow], li
             except InputError as error:
                 faults[str(error)].append(where)
                 if len(faults[str(error)]) == _MOST_FAULTY_ROWS:
+                    faults["Reading stopped here, so there may be more faults."].append(where)
                     break
+        if entry.video:
+            ids = ids_within(entry.video, [row.id for row in rows])
+            rows = [row._replace(id=name) for row, name in zip(rows, ids, strict=True)]
     except InputError as error:
         return [], [f"{entry.place}: {error}"]
     return rows, [f"{entry.place}, {listing(places, 8)}: {cause}" for cause, places in faults.items()][:20]

@@ -1,10 +1,11 @@
 """Frames of a video file, decoded once and in order."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from fractions import Fraction
-from functools import cached_property, partial
-from typing import TYPE_CHECKING
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from drivegaze.media.arrays import check_size
 from drivegaze.media.entries import FileEntry
 from drivegaze.media.frames import Deferred, Frames
 from drivegaze.media.images import GREY_TOLERANCE, NOT_GREY, decoding, to_grey
+from drivegaze.media.orientation import UPRIGHT, frame_orientation, upright
 
 if TYPE_CHECKING:
     from av import VideoFrame, VideoStream
@@ -54,8 +56,16 @@ def rgb_picture(frame: "VideoFrame") -> np.ndarray:
     return frame.to_ndarray(format="rgb24")
 
 
+class VideoIndex(NamedTuple):
+    """What one pass over a video file's packets tells."""
+
+    times: np.ndarray  # of each frame, in seconds from the first; NaN if the file does not say
+    rate: Fraction  # the mean number of frames per second, or 0
+    orientation: int
+
+
 class VideoFrames(Frames):
-    """A video's frames, numbered from 0. Going back means decoding from the start."""
+    """A video's upright frames, numbered from 0. Going back means decoding from the start."""
 
     positional = True
 
@@ -68,34 +78,50 @@ class VideoFrames(Frames):
 
     @property
     def numbers(self) -> range:  # type: ignore[override]
-        return range(self._measures[0])
+        return range(len(self.index.times))
 
     @property
     def rate(self) -> Fraction:
         """Frames per second."""
-        return self._measures[1]
+        return self.index.rate
 
     @cached_property
-    def _measures(self) -> tuple[int, Fraction]:
-        """Counting reads the whole file, so that of a large one is cached."""
+    def index(self) -> VideoIndex:
+        """The frames' times, rate and orientation. They take a pass over the file, so are cached."""
 
-        def parse(text: str) -> tuple[int, Fraction]:
-            count, rate = text.split()
-            return int(count), Fraction(rate)
+        def write(path: Path) -> None:
+            times, rate, orientation = self._scan()
+            np.savez(path, times=times, rate=rate.as_integer_ratio(), orientation=orientation)
+
+        def read(path: Path) -> VideoIndex:
+            with np.load(path) as kept:
+                return VideoIndex(kept["times"], Fraction(*kept["rate"].tolist()), int(kept["orientation"]))
 
         if self.entry.size < _WORTH_CACHING:
-            return parse(self._measure())
-        name = f"videos/{digest(stamp(self.entry.path), self.entry.place)}"
-        return cached(
-            name, lambda path: path.write_text(self._measure()), lambda path: parse(path.read_text())
-        )
+            return self._scan()
+        return cached(f"videos/2-{digest(stamp(self.entry.path), self.entry.place)}.npz", write, read)
 
-    def _measure(self) -> str:
-        """Frames are counted from the packets, since headers are often wrong."""
+    def _scan(self) -> VideoIndex:
+        """Index the video from its packets, since headers are often wrong."""
+        from av import FFmpegError
+
         with decoding(), ExitStack() as opened:
             container, stream = self.open_stream(opened)
-            count = sum(bool(packet.size) and not packet.is_discard for packet in container.demux(stream))
-            return f"{count} {stream.average_rate or stream.guessed_rate or 0}"
+            stamps, orientation = [], None
+            is_avi = container.format.name == "avi"  # which stores no times of presentation
+            stream.codec_context.thread_count = 1  # starting threads costs more than one frame
+            for packet in container.demux(stream):
+                if packet.size and not packet.is_discard:
+                    stamps.append(packet.dts if is_avi else packet.pts)
+                if orientation is None:
+                    with suppress(FFmpegError):  # fetching the frame will report it
+                        orientation = next(map(frame_orientation, stream.decode(packet)), None)
+            times = np.sort(np.array(stamps, float)) * float(stream.time_base or np.nan)
+            stated = stream.average_rate or stream.guessed_rate or 0
+        rate = Fraction(stated.numerator, stated.denominator)
+        if not (times[-1:] > times[:1]).any():
+            times = np.arange(len(times)) / float(rate or np.nan)
+        return VideoIndex(times - times[:1], rate, orientation or UPRIGHT)
 
     def open_stream(self, opened: ExitStack) -> tuple["InputContainer", "VideoStream"]:
         import av
@@ -125,7 +151,12 @@ class VideoFrames(Frames):
                 self.current = next(self.decoded, None)
         if self.current is None:
             raise InputError("The video ends before this frame. It may be cut short: copy it again.")
-        return partial(self.convert, self.current)
+        return self.deferred(self.current)
+
+    def deferred(self, frame: "VideoFrame") -> Deferred:
+        """Return the function that converts a decoded frame and turns it upright."""
+        orientation = self.index.orientation
+        return lambda: upright(self.convert(frame), orientation)
 
     def place(self, number: int) -> str:
         return f"{self.entry.place}, frame {number}"

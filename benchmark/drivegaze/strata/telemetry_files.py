@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from drivegaze.common.errors import InputError, choose, listing
-from drivegaze.media import cells, tables
+from drivegaze.media import cells, tables, totals
 from drivegaze.media.documents import json_documents
 from drivegaze.media.entries import FileEntry, encodable, faults_of, file_entry
 from drivegaze.media.layout import first_spellings
@@ -192,15 +192,19 @@ def _table_logs(entry: FileEntry, declared: TelemetryOptions) -> dict[str, _Log]
         written = {_without_unit(name)[0]: name for name in names} | {name: name for name in names}
         return {meaning: written[name] for meaning, name in tables.find_columns(written, spellings).items()}
 
+    named = {"--time-column": declared.time_column, "--speed-column": declared.speed_column}
+    unnamed = " and ".join(flag for flag, column in named.items() if not column)
     table = tables.read_table(
         entry,
         lambda names: columns_in(names).keys() >= {"time", "speed"},
-        f"the columns '{spellings['time'][0]}' and '{spellings['speed'][0]}', "
-        "or those that --time-column and --speed-column name",
+        f"the columns '{spellings['time'][0]}' and '{spellings['speed'][0]}'"
+        + f" (name others with {unnamed})" * bool(unnamed),
     )
     if table.empty:
         raise InputError("The table has no rows.")
-    table, columns = tables.without_totals(table, entry.place, table), columns_in(table.columns)
+    table, columns = totals.without_totals(table, entry.place, table), columns_in(table.columns)
+    if "video" in columns:
+        table = totals.without_subtotals(table, columns["video"], entry.place)
     for meaning, unit in (("time", time_unit), ("speed", speed_unit)):
         if _without_unit(columns[meaning])[1] not in (None, unit):
             raise InputError(
@@ -215,6 +219,7 @@ def _table_logs(entry: FileEntry, declared: TelemetryOptions) -> dict[str, _Log]
         lambda: pd.Series(cells.numbers(table[columns["speed"]]) * SPEED_UNITS[speed_unit], table.index),
         lambda: pd.Series(_seconds(table[columns["time"]], time_unit, declared.rate), table.index),
     )
+    totals.refuse_sums(videos, speeds.to_numpy()[:, None] / SPEED_UNITS[speed_unit])
     return {
         video: _Log(_from_start(own.to_numpy(), time_unit, declared), speeds[own.index].to_numpy(), None)
         for video, own in seconds.groupby(videos.map(first_spellings(videos)), sort=False)

@@ -7,21 +7,20 @@ from typing import TypeVar
 import numpy as np
 
 from drivegaze.common.errors import InputError, frame_ranges, listing
-from drivegaze.datasets.folder.gaze import GazeList, GazeMaps, Shape, VideoGaze, read_lists
+from drivegaze.datasets.folder.fixation_tables import count_left_out, read_lists, table_files
+from drivegaze.datasets.folder.gaze import GazeList, GazeMaps, Shape, VideoGaze
 from drivegaze.datasets.folder.parts import Parts
 from drivegaze.datasets.folder.settings import LAST_FRAME, LIST_OPTIONS, FolderOptions
+from drivegaze.datasets.folder.timing import paired
 from drivegaze.datasets.references import frames_of_ids, gather_texts, join_texts, text_files
 from drivegaze.media.entries import FileEntry, faults_of
-from drivegaze.media.frames import FileFrames, Frames, Renumbered
+from drivegaze.media.frames import FileFrames, Frames, Renumbered, shifted
 from drivegaze.media.ids import Finder, Frame
 from drivegaze.media.images import IMAGE_SUFFIXES, decoding, picture_shape
 from drivegaze.media.layout import UNNAMED, find_frames, natural_order
-from drivegaze.media.tables import LIST_SUFFIXES
 from drivegaze.media.texts import TextRow
 
 Part = TypeVar("Part")
-# The share of fixations that may fall outside. The size of the maps is the weakest evidence of theirs.
-_MOST_OUTSIDE, _MOST_OUTSIDE_MAPS = 0.5, 0.05
 
 
 class SplitContents:
@@ -34,6 +33,8 @@ class SplitContents:
         scored: The frames to score, by video.
         known: Every frame of every video.
         ids: Each text's frame, if there is nothing but texts.
+        timed: For each part and video that is paired with another part's by time, its own frame numbers.
+        left_out: The samples in tables of fixations that are no fixations, by reason.
         by_texts: The texts list the frames, and the maps may have more, such as the second of each pair.
     """
 
@@ -42,10 +43,12 @@ class SplitContents:
         self.faults: list[str] = []
         self.listed: dict[str, dict[str, Sequence[int]]] = {}
         self.ids: dict[str, Frame] = {}
-        self.outside = 0
-        self.maps = self._frames("maps", parts.get("maps", []))
-        self.pictures = self._frames("frames", parts.get("frames", []))
-        self.gaze = self._gaze(parts.get("fixations", []))
+        self.timed: dict[tuple[str, str], dict[int, int]] = {}
+        self.left_out: dict[str, int] = {}
+        tables = table_files(parts.get("fixations", []), settings)
+        images = self._images(parts | {"fixations": _without(parts.get("fixations", []), tables)})
+        self.maps, self.pictures = images["maps"], images["frames"]
+        self.gaze = self._gaze(images["fixations"], tables)
         self.texts = self._texts(parts.get("texts", []))
         self.has_lists = any(isinstance(gaze, GazeList) for gaze in self.gaze.values())
         self._check_settings(parts)
@@ -56,7 +59,6 @@ class SplitContents:
         self._raise()
         if self.has_lists:
             self._size_lists()
-        self._raise()
 
     def _raise(self) -> None:
         if self.faults:
@@ -64,7 +66,9 @@ class SplitContents:
 
     @property
     def _finder(self) -> Finder:
-        return Finder({video for videos in self.listed.values() for video in videos})
+        listed = [each for videos in self.listed.values() for each in videos.items()]
+        longer = {video for video, numbers in listed if len(numbers) > 1 or any(numbers)}
+        return Finder(videos := {video for video, _ in listed}, stills=videos - longer)
 
     def _renamed(self, part: str, found: Mapping[str, Part]) -> dict[str, Part]:
         finder, renamed = self._finder, {}
@@ -75,22 +79,31 @@ class SplitContents:
             renamed[video] = content
         return renamed
 
+    def _images(self, parts: Parts) -> dict[str, dict[str, Frames]]:
+        """Open the parts that are pictures or maps, under the frame numbers that they share."""
+        stored = {part: self._frames(part, parts.get(part, [])) for part in ("maps", "frames", "fixations")}
+        images: dict[str, dict[str, Frames]] = {part: {} for part in stored}
+        for part, videos in stored.items():
+            for video, frames in videos.items():
+                # The camera's frames give the numbers, or else those of the maps do.
+                reference = stored["frames"].get(video) or stored["maps"].get(video)
+                if reference and reference is not frames:
+                    with faults_of(str(frames.files[0]), self.faults):
+                        if originals := paired(part, frames, reference, self.settings):
+                            self.timed[part, video], frames = originals, Renumbered(frames, originals)
+                images[part][video] = shifted(frames, self.settings.reading(part).shift)
+                self.listed[part][video] = images[part][video].numbers
+        return images
+
     def _frames(self, part: str, entries: Sequence[FileEntry]) -> dict[str, Frames]:
         found, faults = find_frames(entries, pictures=part == "frames")
         self.faults += faults
-        if shift := self.settings.reading(part).shift:
-            found = {
-                name: Renumbered(own, {n + shift: n for n in own.numbers}) for name, own in found.items()
-            }
         if found := self._renamed(part, found):
             self.listed[part] = {video: frames.numbers for video, frames in found.items()}
         return found
 
-    def _gaze(self, entries: Sequence[FileEntry]) -> dict[str, VideoGaze]:
-        lists = [entry for entry in entries if entry.suffix in LIST_SUFFIXES]
-        gaze: dict[str, VideoGaze] = {
-            name: GazeMaps(maps) for name, maps in self._frames("fixations", entries).items()
-        }
+    def _gaze(self, maps: Mapping[str, Frames], lists: Sequence[FileEntry]) -> dict[str, VideoGaze]:
+        gaze: dict[str, VideoGaze] = {name: GazeMaps(own) for name, own in maps.items()}
         if gaze and lists:
             self.faults.append(f"{lists[0].place}: the fixations are both tables and maps. Keep one kind.")
         elif lists:
@@ -131,17 +144,18 @@ class SplitContents:
         if blurred and settings.sigma is None:
             self.faults.append(
                 "The fixations need a blur to make maps, and none is assumed. State its standard deviation "
-                "in pixels, as in -D sigma=60, or point -D maps at your own maps."
+                f"in pixels, as in -D sigma=60, or give your own maps with {settings.advice('maps', 'PATH')}."
             )
         if self.has_lists and not (settings.size or self.pictures or self.maps):
             self.faults.append("The fixations need the size of their pictures. Give -D size=WIDTHxHEIGHT.")
         if not self.faults:
             uses = {"sigma": blurred, "window": bool(self.gaze)}
             uses |= dict.fromkeys(LIST_OPTIONS, self.has_lists)
-            if unused := [name for name, used in uses.items() if getattr(settings, name) and not used]:
+            if unused := [name for name, used in uses.items() if settings.is_set(name) and not used]:
+                hint = "; to blur fixations in place of stored maps, add -D maps=none"
                 self.faults.append(
-                    f"The option {listing(unused)} would have no effect on this truth. Leave it out; "
-                    "to blur fixations in place of stored maps, add -D maps=none."
+                    f"The option {listing(unused)} would have no effect on this truth. Leave it out"
+                    f"{hint * ('sigma' in unused and bool(self.gaze))}."
                 )
 
     def _scored(self) -> dict[str, list[int]]:
@@ -198,7 +212,8 @@ class SplitContents:
             if not is_list and (lacking := _difference(self.scored, listed)):
                 self.faults.append(
                     f"The {part} lack {lacking}, which the {self.basis} have. Add them, score the rest with "
-                    f"-D only={part}, or declare another numbering with -D {part}_shift=N."
+                    f"{self._only_advice(part)}, or declare another numbering with "
+                    f"{self.settings.advice(f'{part}_shift', 'N')}."
                 )
             may_have_more = part == "frames" or self.settings.only or self.by_texts
             if not may_have_more and (extra := _difference(listed, self.scored)):
@@ -207,29 +222,28 @@ class SplitContents:
                     f"with -D only={self.basis} or a range such as -D only=15-74."
                 )
 
+    def _only_advice(self, part: str) -> str:
+        return f"'{part}' added to the option only" if self.settings.only else f"-D only={part}"
+
     def _size_lists(self) -> None:
-        """Give each scored frame the shape that its fixations refer to, and count those outside it."""
-        total = 0
+        """Give each scored frame the shape that its fixations refer to, and count those left out."""
+        lists = []
         for video, numbers in self.scored.items():
-            gaze = self.gaze.setdefault(video, GazeList(np.empty(0, np.int64), np.empty((0, 2)), False))
+            empty = GazeList(np.empty(0, np.int64), np.empty((0, 2)), self.settings)
+            gaze = self.gaze.setdefault(video, empty)
             assert isinstance(gaze, GazeList)
             if size := self.settings.size:
                 gaze.shapes = dict.fromkeys(numbers, size)
             else:
                 gaze.shapes = _shapes((self.pictures or self.maps)[video], numbers, self.faults)
-            for number in gaze.shapes.keys() & gaze.numbers:
-                inside = gaze.near(number)[1]
-                total, self.outside = total + len(inside), self.outside + len(inside) - int(inside.sum())
-        sure = self.settings.size or self.pictures
-        if self.outside > total * (_MOST_OUTSIDE if sure else _MOST_OUTSIDE_MAPS):
-            self.faults.append(
-                f"{self.outside:,} of {total:,} fixations lie outside the {'pictures' if sure else 'maps'}. "
-                "Check the columns x and y, and give the size that they refer to with -D size=WIDTHxHEIGHT."
-            )
-        elif not (total or self.faults):
-            self.faults.append(
-                "No fixation falls on a scored frame. Check the video names and frame numbers."
-            )
+            lists.append(gaze)
+        self._raise()
+        self.left_out = count_left_out(lists, self.settings, "pictures" if self.pictures else "maps")
+
+
+def _without(entries: Sequence[FileEntry], others: Sequence[FileEntry]) -> list[FileEntry]:
+    places = {entry.place for entry in others}
+    return [entry for entry in entries if entry.place not in places]
 
 
 def _difference(frames: Mapping[str, Collection[int]], others: Mapping[str, Collection[int]]) -> str:
@@ -249,8 +263,8 @@ def _shapes(frames: Frames, numbers: Sequence[int], faults: list[str]) -> dict[i
     if isinstance(frames, Renumbered):
         shapes = _shapes(frames.source, [frames.originals[number] for number in numbers], faults)
         return dict(zip(numbers, shapes.values(), strict=False))
-    shapes = {}
-    for number in numbers[: 1 if frames.positional else None]:
+    shapes, is_one_file = {}, not isinstance(frames, FileFrames)
+    for number in numbers[: 1 if is_one_file else None]:
         with faults_of(frames.place(number), faults), decoding():
             if isinstance(frames, FileFrames) and frames.entries[number].suffix in IMAGE_SUFFIXES:
                 with frames.entries[number].open() as file:
@@ -258,4 +272,4 @@ def _shapes(frames: Frames, numbers: Sequence[int], faults: list[str]) -> dict[i
             else:
                 shapes[number] = frames.fetch(number)().shape[:2]
     frames.close()
-    return dict.fromkeys(numbers, shapes[numbers[0]]) if frames.positional and shapes else shapes
+    return dict.fromkeys(numbers, shapes[numbers[0]]) if is_one_file and shapes else shapes

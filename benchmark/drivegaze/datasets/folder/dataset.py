@@ -1,6 +1,7 @@
 """The `folder` dataset, which presents a user's files to the harness."""
 
 from collections.abc import Sequence
+from contextlib import closing, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -10,18 +11,25 @@ import pandas as pd
 
 from drivegaze.common.errors import InputError, counted
 from drivegaze.common.progress import log
-from drivegaze.datasets.base import Dataset
+from drivegaze.datasets.base import MOST_RATE, Dataset, evenly_spaced
 from drivegaze.datasets.folder.contents import SplitContents
 from drivegaze.datasets.folder.gaze import GazeTruth
 from drivegaze.datasets.folder.labels import Labeller, LabelTable, SplitRows, VideoRows, own_faults
 from drivegaze.datasets.folder.parts import FolderIndex, Parts
 from drivegaze.datasets.folder.settings import PARTS, FolderOptions
-from drivegaze.datasets.truth import MapTruth, Piece, TruthSource
-from drivegaze.digests import digest, digest_files
-from drivegaze.media.entries import faults_of
+from drivegaze.datasets.truth import MapTruth, Piece, TruthSource, video_under
+from drivegaze.digests import digest
+from drivegaze.media.entries import FileEntry, faults_of
+from drivegaze.media.footage import is_footage
 from drivegaze.media.frames import Frames, Renumbered
 from drivegaze.media.ids import Finder, Frame, still_name
+from drivegaze.media.images import IMAGE_SUFFIXES
 from drivegaze.media.layout import UNNAMED
+from drivegaze.media.map_digests import digest_maps
+from drivegaze.media.videos import VIDEO_SUFFIXES
+
+_CHECKED_VIDEOS = 4  # for footage: as many from the start, and as many again from the whole split
+_FADE_IN = 60  # frames
 
 
 class Folder(Dataset):
@@ -33,7 +41,11 @@ class Folder(Dataset):
             raise InputError("The dataset 'folder' needs --root: the folder that holds your truth.")
         tree = FolderIndex(root)
         try:
-            self._open(split, tree, tree.parts(split, settings), settings)
+            self._open(split, tree, parts := tree.parts(split, settings), settings)
+            if "maps" in parts and "maps" not in settings.given:
+                self._refuse_footage(parts)
+            if settings.align == "time" and sum(map(_has_videos, parts.values())) < 2:
+                raise InputError("Only two parts that are video files have times to align. Leave out align.")
         except InputError as error:
             raise InputError(*error.faults, *own_faults(tree, split, settings)) from None
         self._label()
@@ -68,12 +80,33 @@ class Folder(Dataset):
         if manifest := tree.manifest(split):
             self.curated_from, self.synthetic, self.has_clips = manifest.origin, manifest.synthetic, False
             self.variant += f"; {manifest}"
-        self.left_out = {"fixations outside the picture": contents.outside} if contents.outside else {}
+        self.left_out = contents.left_out
         if by_texts and (spare := sum(len(maps.numbers) for maps in contents.maps.values()) - len(frames)):
             self.left_out = {"maps that the texts do not list": spare}
         if settings.window and any(gaze.observers is None for gaze in contents.gaze.values()):
             self.no_ceiling = "a window repeats each person's gaze, and no column 'observer' says whose it is"
         self._digests: dict[str, str] = {}
+
+    def _refuse_footage(self, parts: Parts) -> None:
+        """Refuse a camera's grey pictures where maps were assumed. Colour is refused as each map is read."""
+        if not any(entry.suffix in IMAGE_SUFFIXES | VIDEO_SUFFIXES for entry in parts["maps"]):
+            return
+        videos = list(self.contents.maps.values())
+        for position in sorted(
+            {*range(len(videos))[:_CHECKED_VIDEOS], *evenly_spaced(len(videos), _CHECKED_VIDEOS)}
+        ):
+            with closing(videos[position]) as maps:
+                number, image = maps.numbers[0], np.zeros((1, 1))
+                with suppress(InputError):  # scoring reports it, with every other such frame
+                    if not np.ptp(image := maps.fetch(number)()):
+                        number = maps.numbers[min(len(maps.numbers) // 2, _FADE_IN)]
+                        image = maps.fetch(number)()
+            if is_footage(image):
+                raise InputError(
+                    f"{maps.place(number)} looks like a camera's picture, not a map of gaze. Put footage in "
+                    "frames/, with the true maps or fixations beside it. If these are the maps, say so with "
+                    "-D maps=PATH."
+                )
 
     def _stills(self) -> dict[str, Frame]:
         """Name each frame as a video of its own. A file whose name has no number keeps that name."""
@@ -92,11 +125,13 @@ class Folder(Dataset):
                 settings.window and f"±{settings.window} frames",
                 settings.first_pixel and "pixels from 1",
                 settings.fractions and "in fractions",
+                settings.is_set("origin") and f"from the {settings.origin}",
             ]
         }
-        words = []
+        words, timed = [], {part for part, _ in self.contents.timed}
         for part in PARTS:
-            details = ", ".join(map(str, filter(None, [*choices.get(part, ()), str(settings.reading(part))])))
+            chosen = [*choices.get(part, ()), part in timed and "paired by time", str(settings.reading(part))]
+            details = ", ".join(map(str, filter(None, chosen)))
             if part in self.contents.listed and (details or part != "frames"):
                 words.append(f"{part} ({details})" if details else part)
         words += ["stills"] * settings.stills + [f"only {','.join(settings.only).lower()}"] * bool(
@@ -129,14 +164,18 @@ class Folder(Dataset):
         for part, entries, shared in sources:
             for entry in entries:
                 with faults_of(entry.place, faults):
-                    table = LabelTable(entry, self.settings.reading(part), split.finder, len(entries) == 1)
+                    table = LabelTable(entry, self.settings, part, split.finder, len(entries) == 1)
                     if not (unmatched := labeller.add(table, others if shared else list)).any():
                         continue
                     if self.settings.unmatched == "error" or (unmatched.all() and len(entries) == 1):
+                        skip = ", or pass over those that match nothing with -D unmatched=skip"
+                        where, is_strict = (
+                            table.advice("where", "COLUMN=VALUE"),
+                            self.settings.unmatched == "error",
+                        )
                         raise InputError(
                             f"{table.describe(unmatched)}: the {self.split} split has no such video or "
-                            f"frame. Mend the rows, choose some with -D {part}_where=COLUMN=VALUE, "
-                            "or pass over those that match nothing with -D unmatched=skip."
+                            f"frame. Mend the rows, or choose some with {where}{skip * is_strict}."
                         )
                     log.warning("%s: passed over %s.", entry.place, counted(int(unmatched.sum()), "row"))
         axes = labeller.axes(faults)
@@ -175,9 +214,15 @@ class Folder(Dataset):
         if source not in self._digests:
             maps, gaze = self.contents.maps.get(source), self.contents.gaze.get(source)
             # The split too, since all the splits of an archive have that one file.
-            stored = maps and (self.split, digest_files(maps.files), list(maps.numbers))
-            self._digests[source] = digest(stored, gaze and gaze.digest())
+            stored = maps and (self.split, digest_maps(maps), list(maps.numbers))
+            timed = filter(None, (self.contents.timed.get((part, source)) for part in PARTS))
+            self._digests[source] = digest(stored, gaze and gaze.digest(), *timed)
         return digest(self._digests[source], number)
+
+    def rate(self, video: str) -> float | None:
+        if self.contents.timed and self.contents.pictures and (camera := video_under(self.pictures(video))):
+            return min(float(camera.rate), MOST_RATE) or None  # whose frames give the numbers
+        return super().rate(video)
 
     def truth(self, video: str) -> TruthSource:
         if "map" not in self.gives:
@@ -193,6 +238,10 @@ class Folder(Dataset):
         source, number = self.stills.get(video, (video, None))
         pictures = self.contents.pictures[source]
         return pictures if number is None else Renumbered(pictures, {0: number})
+
+
+def _has_videos(entries: Sequence[FileEntry]) -> bool:
+    return any(entry.suffix in VIDEO_SUFFIXES for entry in entries)
 
 
 class _Still(TruthSource):

@@ -6,24 +6,17 @@ from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from drivegaze.common.errors import InputError
 from drivegaze.datasets.fixations import Blur, FixationTruth
-from drivegaze.datasets.folder.rows import KEYS, ids_of, read_rows, videos_of
 from drivegaze.datasets.folder.settings import FolderOptions
 from drivegaze.datasets.truth import MapTruth, Piece, Truth, TruthSource
-from drivegaze.digests import digest, digest_files
-from drivegaze.media import cells
-from drivegaze.media.entries import FileEntry, faults_of
+from drivegaze.digests import digest
 from drivegaze.media.frames import Deferred, Frames, fetch_or_fail_later
-from drivegaze.media.ids import Finder
-from drivegaze.media.layout import first_spellings, locate, split_name
+from drivegaze.media.map_digests import digest_maps
 
 Shape = tuple[int, int]
-
-_COLUMNS = KEYS | {"x": ("x", "gaze_x", "fixation_x"), "y": ("y", "gaze_y", "fixation_y")}
-_COLUMNS["observer"] = ("observer", "observer_id", "subject", "subject_id", "participant", "participant_id")
+_MOST_TABLE_COLUMNS = 8
 
 
 class Points(NamedTuple):
@@ -58,33 +51,56 @@ class GazeList(VideoGaze):
     """Fixations from a table. `shapes` must be filled in for each frame that is asked for."""
 
     def __init__(
-        self, frames: np.ndarray, points: np.ndarray, fractions: bool, observers: np.ndarray | None = None
+        self,
+        frames: np.ndarray,
+        points: np.ndarray,
+        settings: FolderOptions,
+        observers: np.ndarray | None = None,
     ) -> None:
         self.numbers = np.unique(frames).tolist()
         known = np.flatnonzero(~np.isnan(points).any(axis=1))
         order = known[np.lexsort((*points[known].T, frames[known]))]
-        self.frames, self.points, self.fractions = frames[order], points[order], fractions
+        self.frames, self.points, self.settings = frames[order], points[order], settings
+        self.lost = (self.points == -settings.first_pixel).all(axis=1)  # trackers write (0, 0) for no gaze
         self.observers = None if observers is None else observers[order]
         self.shapes: dict[int, Shape] = {}
 
-    def near(self, number: int, window: int = 0) -> tuple[np.ndarray, np.ndarray]:
-        """Return a frame's points in pixels, and which of them lie inside the picture."""
-        size = self.shapes[number][::-1]
-        points = self.points[self._rows(number, window)]
-        if self.fractions:
-            points = np.where(points == 1, np.subtract(size, 0.5), points.clip(-1, 2) * size)
-        return points, np.logical_and(*((points >= 0) & (points < size)).T)
+    def on_scored_frames(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the samples of the frames in `shapes`: their pixels, (width, height), and which are lost."""
+        numbers = sorted(self.shapes)
+        rows = np.isin(self.frames, numbers)
+        sizes = np.array([self.shapes[number][::-1] for number in numbers]).reshape(-1, 2)
+        sizes = sizes[np.searchsorted(numbers, self.frames[rows])]
+        return self._pixels(self.points[rows], sizes), sizes, self.lost[rows]
 
     def around(self, number: int, window: int) -> Callable[[], Points]:
-        points, inside = self.near(number, window)
-        observers = None if self.observers is None else self.observers[self._rows(number, window)][inside]
-        return lambda: Points(points[inside], self.shapes[number], observers)
+        rows, size = self._rows(number, window), np.array(self.shapes[number][::-1])
+        points = self._pixels(self.points[rows], size)
+        valid = ((points >= 0) & (points < size)).all(axis=1) & ~self.lost[rows]
+        observers = None if self.observers is None else self.observers[rows][valid]
+        return lambda: Points(points[valid], self.shapes[number], observers)
+
+    def _pixels(self, points: np.ndarray, size: np.ndarray) -> np.ndarray:
+        """Convert points to pixels from the top left of a picture of this (width, height)."""
+        if self.settings.origin == "bottom-left":
+            x, y = points.T
+            # A whole y names a row, and the bottom row is height - 1.
+            from_top = 1 - y if self.settings.fractions else size[..., 1] - y - (y == np.floor(y))
+            points = np.column_stack([x, from_top])
+        if self.settings.fractions:
+            return np.where(points == 1, size - 0.5, points.clip(-1, 2) * size)
+        return points
 
     def _rows(self, number: int, window: int) -> slice:
         return slice(*self.frames.searchsorted((number - window, number + window + 1)))
 
     def digest(self) -> str:
-        return digest(self.frames.astype("<i8").tobytes(), self.points.astype("<f8").tobytes(), self.shapes)
+        stored = [self.frames.astype("<i8").tobytes(), self.points.astype("<f8").tobytes(), self.shapes]
+        # Results that took lost samples for gaze in the corner must not be compared with these.
+        lost, window = self.frames[self.lost & (not self.settings.first_pixel)], self.settings.window
+        scored = np.array(sorted(self.shapes), int)
+        is_moved = (scored.searchsorted(lost - window) < scored.searchsorted(lost + window, "right")).any()
+        return digest(*stored, *["without lost samples"] * bool(is_moved))
 
 
 class GazeMaps(VideoGaze):
@@ -110,7 +126,7 @@ class GazeMaps(VideoGaze):
         return load
 
     def digest(self) -> str:
-        return digest(digest_files(self.maps.files), list(self.numbers))
+        return digest(digest_maps(self.maps), list(self.numbers))
 
     def place(self, number: int) -> str:
         return self.maps.place(number)
@@ -150,82 +166,16 @@ class GazeTruth(TruthSource):
             self.maps.close()
 
 
-def read_lists(
-    entries: Sequence[FileEntry], settings: FolderOptions, finder: Finder, faults: list[str]
-) -> dict[str, GazeList]:
-    """Read tables of fixations, and group their rows by video."""
-    tables = []
-    for entry in entries:
-        with faults_of(entry.place, faults):
-            tables.append(_read_list(entry, settings, finder, len(entries) == 1))
-    if not tables:
-        return {}
-    table = pd.concat(tables)
-    points = table[["x", "y"]].dropna().to_numpy()
-    if not points.size:
-        faults.append(f"{entries[0].place}: no row with x and y is left. Check the file and fixations_where.")
-    elif settings.fractions != (np.median(np.abs(points).max(axis=1)) <= 1):
-        faults.append(
-            f"{entries[0].place}: x and y look like "
-            + ("pixels. Leave out fractions=true." if settings.fractions else "fractions of the frame. ")
-            + "Declare that with -D fractions=true." * (not settings.fractions)
-        )
-    usual = first_spellings(table["video"].unique())
-    spelled = {name: finder.named(name) or first for name, first in usual.items()}
-    return {
-        video: GazeList(
-            rows["frame"].to_numpy(np.int64) + settings.reading("fixations").shift,
-            rows[["x", "y"]].to_numpy() - settings.first_pixel,
-            settings.fractions,
-            pd.factorize(rows["observer"])[0] if "observer" in rows else None,
-        )
-        for video, rows in table.groupby(table["video"].map(spelled), sort=False)
-    }
-
-
-def _read_list(entry: FileEntry, settings: FolderOptions, finder: Finder, alone: bool) -> pd.DataFrame:
-    """Read one table of fixations. A filtered row keeps its frame, with no point, so that it is counted."""
-    table, kept = read_rows(
-        entry,
-        settings.reading("fixations"),
-        _COLUMNS,
-        lambda names: {"x", "y"} <= names,
-        "the columns video, frame, x and y (see fixations_columns and fixations_header)",
-    )
-    located, x, y = cells.together(
-        lambda: _frames_of(table, kept, entry, finder, alone),
-        lambda: cells.numbers(table["x"][kept]),
-        lambda: cells.numbers(table["y"][kept]),
-    )
-    if "observer" in table:
-        located["observer"] = table["observer"].str.strip().str.casefold()
-    return located.join(pd.DataFrame({"x": x, "y": y}, table.index[kept]))
-
-
-def _frames_of(
-    table: pd.DataFrame, kept: np.ndarray, entry: FileEntry, finder: Finder, alone: bool
-) -> pd.DataFrame:
-    """Return the video and frame of each row, indexed by line."""
-    if "frame" in table:
-        # A tracker also logs samples that have neither a frame nor a place.
-        placed = kept & ~table["x"].str.strip().str.lower().isin(cells.MISSING).to_numpy()
-        table = table[placed | ~np.isnan(cells.whole_numbers(table["frame"], required=False))]
-        videos, frames = videos_of(table, entry, finder, alone), cells.whole_numbers(table["frame"])
-        return pd.DataFrame({"video": videos, "frame": frames})
-    if "id" in table and "video" not in table:
-        codes, ids = pd.factorize(ids_of(table))
-        found = [finder.frame(name) or split_name(name) for name in ids]
-        return pd.DataFrame([found[code] for code in codes], table.index, ["video", "frame"])
-    if alone:
-        raise InputError("No column gives the frame. Name it with -D fixations_columns=frame=NAME.")
-    return pd.DataFrame([locate(entry)] * len(table), table.index, ["video", "frame"])
-
-
 def _marked(decode: Deferred) -> Points:
     image = decode()
     rows, columns = image.nonzero()
     marks = image[rows, columns]
     if marks.size and not (0 < marks.min() == marks.max() and 2 * marks.size <= image.size):
+        if min(image.shape) <= _MOST_TABLE_COLUMNS:
+            raise InputError(
+                f"The array has the shape {image.shape} and is not binary, so it is no fixation map. "
+                "If it is a table of fixations, name its columns, as in -D fixations_header=x,y."
+            )
         raise InputError(
             "The fixation map is not binary. Mark fixated pixels with one value on a ground of 0, "
             "in a lossless format. Blurred maps belong under maps."

@@ -13,7 +13,7 @@ from drivegaze.common.errors import InputError, choose, listing
 from drivegaze.common.limits import FEW_LABELLED_FRAMES, MOST_AXES, MOST_ROWS_PER_FRAME, MOST_STRATA
 from drivegaze.datasets.folder.parts import FolderIndex
 from drivegaze.datasets.folder.rows import KEYS, ids_of, read_rows, videos_of
-from drivegaze.datasets.folder.settings import FolderOptions, PartOptions
+from drivegaze.datasets.folder.settings import FolderOptions
 from drivegaze.datasets.opening import SPLITS
 from drivegaze.media import cells
 from drivegaze.media.entries import FileEntry, faults_of
@@ -50,27 +50,37 @@ class SplitRows(NamedTuple):
 class LabelTable:
     """One table of labels. A row covers a video's frames from `first` to `last`, or what its id names."""
 
-    def __init__(self, entry: FileEntry, reading: PartOptions, finder: Finder, alone: bool) -> None:
+    def __init__(
+        self, entry: FileEntry, settings: FolderOptions, part: str, finder: Finder, alone: bool
+    ) -> None:
+        self.settings, self.part, reading = settings, part, settings.reading(part)
         table, kept = read_rows(
             entry,
-            reading,
+            settings,
+            part,
             _KEYS,
             lambda names: bool(names & {"video", "frame", "first_frame", "id"} and names - _KEYS.keys()),
-            "a column video, frame, first_frame or id, and one of labels (see labels_columns, labels_header)",
+            "a column video, frame, first_frame or id, and one of labels",
             totals_under_keys=True,
         )
         if not kept.any():
-            raise InputError("No row of labels is left. Check the file and labels_where.")
+            filtered = f" and the value of {part}_where" * bool(reading.where)
+            raise InputError(f"No row of labels is left. Check the file{filtered}.")
         table, self.place, self.shift = table[kept], entry.place, reading.shift
         self.lines = table.index.to_numpy()
         self.has_ranges = bool({"first_frame", "last_frame"} & set(table))
         self.by_id = not self.has_ranges and not {"video", "frame"} & set(table)
         self.names, (self.first, self.last), self.splits, self.labels = cells.together(
-            lambda: ids_of(table) if self.by_id else videos_of(table, entry, finder, alone),
+            lambda: (
+                ids_of(table, entry, of_videos=True) if self.by_id else videos_of(table, entry, finder, alone)
+            ),
             lambda: self._bounds(table),
             lambda: _splits(table["split"]) if "split" in table else None,
-            lambda: _axes(table, reading.keep),
+            lambda: _axes(table, reading.keep, self.advice("keep", "NAME,NAME")),
         )
+
+    def advice(self, option: str, example: str) -> str:
+        return self.settings.advice(f"{self.part}_{option}", example)
 
     def _bounds(self, table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         """Return each row's first and last frame. A row that gives none covers its whole video."""
@@ -111,7 +121,8 @@ class LabelTable:
             if (room := room - counts.sum()) < 0:
                 raise InputError(
                     f"The rows cover each frame over {MOST_ROWS_PER_FRAME} times, which is the limit. "
-                    "A row with no frame covers its whole video: is labels_columns=frame=NAME missing?"
+                    "A row with no frame covers its whole video. If a column gives the frame, name it with "
+                    f"{self.advice('columns', 'frame=NAME')}."
                 )
             frames.append(targets[np.arange(counts.sum()) + np.repeat(stops - counts.cumsum(), counts)])
             sources.append(np.repeat(rows, counts))
@@ -141,10 +152,12 @@ class Labeller:
     def __init__(self, split: SplitRows, frames: pd.DataFrame) -> None:
         self.split, self.frames = split, frames
         self.given: dict[str, list[pd.DataFrame]] = defaultdict(list)
+        self.tables: dict[str, LabelTable] = {}
 
     def add(self, table: LabelTable, others: Callable[[], Sequence[SplitRows]]) -> np.ndarray:
         """Add a table's labels, and return which of its rows fit neither this split nor the `others`."""
         frames, sources, fits = table.match(self.split)
+        self.tables[table.place] = table
         for axis, labels in table.labels.items():
             given = {"row": frames, "label": labels.to_numpy()[sources], "line": table.lines[sources]}
             self.given[axis].append(pd.DataFrame(given).assign(place=table.place))
@@ -175,9 +188,10 @@ class Labeller:
             order = [*filter(present.__contains__, usual), *sorted(present - set(usual), key=_in_order)]
             labels = np.full(len(self.frames), "", object)
             if len(order) > MOST_STRATA:
+                table = self.tables[given["place"].iloc[0]]
                 faults.append(
-                    f"{given['place'].iloc[0]}: '{name}' has {len(order):,} values, and an axis has at most "
-                    f"{MOST_STRATA}. Choose the columns that are labels with -D labels_keep=NAME,NAME."
+                    f"{table.place}: '{name}' has {len(order):,} values, and an axis has at most "
+                    f"{MOST_STRATA}. Choose the columns of labels with {table.advice('keep', 'NAME,NAME')}."
                 )
             elif name == "context":
                 for stratum in order:
@@ -220,7 +234,7 @@ def own_faults(tree: FolderIndex, split: str, settings: FolderOptions) -> list[s
     for part, entries, _ in sources:
         for entry in entries:
             with faults_of(entry.place, faults):
-                LabelTable(entry, settings.reading(part), Finder(()), len(entries) == 1)
+                LabelTable(entry, settings, part, Finder(()), len(entries) == 1)
     return faults
 
 
@@ -237,15 +251,15 @@ def _splits(column: pd.Series) -> pd.Series:
     return splits
 
 
-def _axes(table: pd.DataFrame, keep: Sequence[str]) -> dict[str, pd.Series]:
+def _axes(table: pd.DataFrame, keep: Sequence[str], advice: str) -> dict[str, pd.Series]:
     axes = [name for name in table if name not in _KEYS]
     axes = [choose(name, axes, "column to keep:") for name in keep] or axes
     if len(axes) > MOST_AXES:
         raise InputError(
-            f"{len(axes):,} columns are over the limit of {MOST_AXES} axes. Choose some with labels_keep."
+            f"{len(axes):,} columns are over the limit of {MOST_AXES} axes. Choose some with {advice}."
         )
     if taken := [name for name in axes if name in _TAKEN]:
-        raise InputError(f"'{taken[0]}' cannot name an axis. Choose the columns with labels_keep.")
+        raise InputError(f"'{taken[0]}' cannot name an axis. Choose the columns with {advice}.")
     return dict(zip(axes, cells.together(*(partial(_labels, table[name]) for name in axes)), strict=True))
 
 

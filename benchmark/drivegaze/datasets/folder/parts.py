@@ -1,8 +1,11 @@
 """Finding the files of each part of a split: by their conventional names, or where an option points."""
 
 import glob
+import os
 import re
 from collections import defaultdict
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from drivegaze.common.errors import InputError, listing
@@ -10,9 +13,11 @@ from drivegaze.datasets.folder.manifest import MANIFEST, Manifest
 from drivegaze.datasets.folder.settings import PARTS, FolderOptions
 from drivegaze.datasets.opening import SPLITS
 from drivegaze.datasets.references import text_files
-from drivegaze.media.entries import FileEntry, list_entries
+from drivegaze.media.entries import FileEntry, encodable, list_entries
+from drivegaze.media.ids import still_name
 from drivegaze.media.images import IMAGE_SUFFIXES
 from drivegaze.media.layout import MAP_FILE_SUFFIXES, unwrapped
+from drivegaze.media.names import split_name
 from drivegaze.media.tables import LIST_SUFFIXES
 from drivegaze.media.texts import JSON_SUFFIXES, TEXT_SUFFIXES
 from drivegaze.media.videos import VIDEO_SUFFIXES
@@ -63,7 +68,7 @@ class FolderIndex:
             found = self.as_fsdam(split, settings) or dict(self._own(split))
         laid_out = "frames" in found
         found |= {part: self._pointed_at(path) if path else [] for part, path in paths.items()}
-        others = found.pop(_OTHER, [])
+        others = self._unclaimed(found.pop(_OTHER, []), found, settings)
         if "maps" not in found:  # a plain folder is the maps themselves, unless fixations are to make them
             blurred = found.get("fixations") and (settings.sigma or found.get("frames"))
             found["maps"] = [] if laid_out or blurred else list(filter(_is_map, others))
@@ -71,7 +76,28 @@ class FolderIndex:
             names = {entry.name for entry in found["maps"]}
             plain = not (names or laid_out)
             found["texts"] = [entry for entry in text_files(others) if entry.name in names or plain]
-        return {part: found[part] for part in PARTS if found.get(part)}
+        parts = {part: found[part] for part in PARTS if found.get(part)}
+        return _as_stills(parts) if settings.stills else parts
+
+    def _unclaimed(self, others: list[FileEntry], found: Parts, settings: FolderOptions) -> list[FileEntry]:
+        """Drop the files that an option points at, so that none is taken for maps or texts as well."""
+        claimed = []
+        for option, path in settings.paths.items() if others else ():
+            part = option.removeprefix("train_").rstrip("0123456789")
+            suffixes = _AS_ONE_FILE[part] | IMAGE_SUFFIXES if part == "frames" else _AS_ONE_FILE[part]
+            with suppress(InputError):  # reported where the part is read
+                pointed = found.get(option) or (self._pointed_at(path) if path else [])
+                claimed += [entry for entry in pointed if entry.suffix in suffixes]
+        if not claimed:
+            return others
+        real_folder = cache(os.path.realpath)
+
+        def key(entry: FileEntry) -> tuple[str, str]:
+            folder, name = os.path.split(entry.place)
+            return real_folder(folder), name
+
+        taken = set(map(key, claimed))
+        return [entry for entry in others if key(entry) not in taken]
 
     def labels(self, split: str, settings: FolderOptions) -> list[tuple[str, list[FileEntry], bool]]:
         """List each source of labels: its option's name, its files, and whether other splits share it."""
@@ -103,7 +129,7 @@ class FolderIndex:
         if len(texts := named or beside) > 1:
             raise InputError(
                 f"The texts of the {split} split could be in {listing([entry.place for entry in texts])}. "
-                "Choose with --split, or with -D texts=FILE."
+                "Choose one with -D texts=FILE."
             )
         return found | {"texts": texts}
 
@@ -144,10 +170,25 @@ def _matching(pattern: Path) -> list[FileEntry]:
         if found := name.fullmatch(path):
             for entry in list_entries(Path(path)):
                 whole = str(entry.path) == entry.place == path
-                entries.append(
-                    entry._replace(parts=(found[1] + entry.suffix,) if whole else (found[1], *entry.parts))
-                )
+                video = encodable(found[1])
+                parts = (video + entry.suffix,) if whole else (video, *entry.parts)
+                entries.append(entry._replace(parts=parts, video=video))
     return entries
+
+
+def _as_stills(parts: Parts) -> Parts:
+    """Read files that are stills as a flat folder's are, if that gives each the name of its `{video}`."""
+    entries = [entry for own in parts.values() for entry in own if entry.video]
+    if not entries or any(
+        entry.parts[1:]
+        or (
+            split_name(entry.video) != (entry.video, 0)
+            and still_name(*split_name(entry.video)) != entry.video
+        )
+        for entry in entries
+    ):
+        return parts
+    return {part: [entry._replace(video="") for entry in own] for part, own in parts.items()}
 
 
 def _training_paths(settings: FolderOptions) -> dict[str, str | None]:

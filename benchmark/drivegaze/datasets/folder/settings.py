@@ -14,7 +14,7 @@ from drivegaze.media.tables import column_name
 from drivegaze.models.cards import Strict, explain
 
 PARTS = ("frames", "maps", "fixations", "texts")
-LIST_OPTIONS = ("size", "first_pixel", "fractions")
+LIST_OPTIONS = ("size", "first_pixel", "fractions", "origin")
 LAST_FRAME = 10_000_000  # where only a table or a range says how long a video is
 _LABELS = re.compile(r"labels[0-9]*")
 _RANGE = re.compile(r"(?:(.+):)?\s*([0-9]{1,15})\s*(?:-\s*([0-9]{1,15}))?")
@@ -32,6 +32,10 @@ def _pairs(value: Any) -> list[tuple[str, str]]:
     if not all("=" in pair for pair in written):
         raise ValueError("write it as NAME=VALUE,NAME=VALUE")
     return [(column_name(name), item) for name, _, item in (pair.partition("=") for pair in written)]
+
+
+def _keyword(value: Any) -> str:
+    return column_name(str(value)).replace("_", "-")
 
 
 def _shape(value: Any) -> tuple[int, int]:
@@ -63,6 +67,7 @@ class PartOptions(Strict):
 class FolderOptions(Strict):
     """The options of `folder`, as docs/own-data.md lists them. A path of None turns its part off."""
 
+    given: set[str]  # the options that the user gave
     paths: dict[str, str | None]
     readings: dict[str, PartOptions]
     sigma: float | None = Field(default=None, ge=0.1, le=2048)
@@ -70,16 +75,16 @@ class FolderOptions(Strict):
     size: Annotated[tuple[int, int] | None, BeforeValidator(_shape)] = None  # (height, width)
     first_pixel: Literal[0, 1] = 0
     fractions: bool = False
+    origin: Annotated[Literal["top-left", "bottom-left"], BeforeValidator(_keyword)] = "top-left"
+    align: Annotated[Literal["time", "number"] | None, BeforeValidator(_keyword)] = None
     stills: bool = False
     only: Annotated[tuple[str, ...], BeforeValidator(_items)] = ()
-    unmatched: Annotated[Literal["error", "skip"], BeforeValidator(lambda value: str(value).lower())] = (
-        "error"
-    )
+    unmatched: Annotated[Literal["error", "skip"], BeforeValidator(_keyword)] = "error"
 
     @classmethod
     def parse(cls, options: Mapping[str, Any]) -> Self:
         labels = {"labels", *(found[0] for key in options if (found := _LABELS.match(key.lower())))}
-        plain = [name for name in cls.model_fields if name not in ("paths", "readings")]
+        plain = [name for name in cls.model_fields if name not in ("given", "paths", "readings")]
         paths = [*PARTS, *sorted(labels), *(f"train_{part}" for part in PARTS)]
         readings = {f"{part}_shift": (part, "shift") for part in PARTS} | {
             f"{part}_{key}": (part, key)
@@ -87,7 +92,7 @@ class FolderOptions(Strict):
             for key in PartOptions.model_fields
             if (part, key) != ("fixations", "keep")
         }
-        fields: dict[str, Any] = {"paths": {}, "readings": defaultdict(dict)}
+        fields: dict[str, Any] = {"given": set(), "paths": {}, "readings": defaultdict(dict)}
         faults: list[str] = []
         for typed, value in options.items():
             try:
@@ -95,6 +100,8 @@ class FolderOptions(Strict):
             except InputError as error:
                 faults += error.faults
                 continue
+            if value is not None or key in paths:
+                fields["given"].add(key)
             if key in readings:
                 fields["readings"][readings[key][0]][readings[key][1]] = value
             elif key in paths:
@@ -116,6 +123,14 @@ class FolderOptions(Strict):
 
     def reading(self, part: str) -> PartOptions:
         return self.readings.get(part, PartOptions())
+
+    def advice(self, option: str, example: str) -> str:
+        """Word the advice to give an option or, if it is given already, to change it."""
+        return f"another value of {option}" if option in self.given else f"-D {option}={example}"
+
+    def is_set(self, option: str) -> bool:
+        """Whether an option has another value than its default."""
+        return getattr(self, option) != type(self).model_fields[option].default
 
     @property
     def only_parts(self) -> list[str]:
@@ -144,4 +159,5 @@ class FolderOptions(Strict):
         """Return the options without those for parts that a split lacks."""
         unused = () if "fixations" in parts else ("sigma", "window", *LIST_OPTIONS)
         only = tuple(part for part in self.only_parts if part in parts)
-        return self.model_copy(update=dict.fromkeys(unused) | {"only": only})
+        defaults = {name: type(self).model_fields[name].default for name in unused}
+        return self.model_copy(update=defaults | {"only": only})

@@ -18,9 +18,9 @@ from drivegaze.common.progress import log, track
 from drivegaze.datasets.base import Dataset
 from drivegaze.datasets.readers.finding import Missing, find_root, holds
 from drivegaze.datasets.truth import MapTruth, TruthSource
-from drivegaze.digests import digest_files
 from drivegaze.media.frames import Frames
 from drivegaze.media.layout import Matcher
+from drivegaze.media.map_digests import digest_map_files
 from drivegaze.models.cards import Input
 
 NO_FRAMES = np.empty(0, np.int64)
@@ -182,7 +182,7 @@ class Download(Dataset):
 
     def source_digest(self, video: str) -> str:
         self.require_whole()
-        return digest_files(self.truth_files(video))
+        return digest_map_files(self.truth_files(video))
 
     def as_found(self) -> Self:
         accepted = copy.copy(self)
