@@ -22,7 +22,7 @@ from drivegaze_baselines.devices import cpu_cores, threads_of
 from drivegaze_baselines.training.answers import what_and_why
 from drivegaze_baselines.training.trainable import Example, Trainable
 
-_REVISION = 1  # raise it whenever a model's pictures or targets change
+_REVISION = 2  # raise it whenever a model's pictures or targets change
 _OPEN_VIDEOS = 64
 
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import groupby
 
 import numpy as np
 
-from drivegaze.curation.videos import Shelf, sampled
+from drivegaze.curation.videos import KeptFrames, sampled
 from drivegaze.datasets.base import Dataset
 from drivegaze.datasets.means import UNIFORM_SHARE
 from drivegaze.datasets.truth import video_under
@@ -21,21 +21,23 @@ Histogram = Callable[[np.ndarray], np.ndarray]
 
 
 def histograms(
-    dataset: Dataset, video: str, numbers: np.ndarray, kind: str, pool: Executor, shelf: Shelf | None = None
+    dataset: Dataset,
+    video: str,
+    numbers: np.ndarray,
+    kind: str,
+    pool: Executor,
+    kept_frames: KeptFrames | None = None,
 ) -> Iterator[np.ndarray]:
     """Yield blocks with a row per frame, which sums to 1 or, for a blank map, to 0.
 
-    The frames of a video that is sampled go on the `shelf`.
+    The frames of a video that is sampled are added to `kept_frames`.
     """
     is_spatial, histogram = kind == "spatial", _spatial if kind == "spatial" else _levels
-    with dataset.read(
-        video, numbers, through=lambda truth: sampled(truth, _LATTICE, shelf) if is_spatial else truth
-    ) as reader:
-        size = max(_BLOCK, reader.batch)
+    through = partial(sampled, least=_LATTICE, kept_frames=kept_frames) if is_spatial else lambda truth: truth
+    with dataset.read(video, numbers, through=through) as reader:
+        size, is_sampled = max(_BLOCK, reader.batch), is_spatial and video_under(reader.truth)
         for start in range(0, len(numbers), size):
-            if is_spatial and video_under(
-                reader.truth
-            ):  # each is shrunk as it is decoded, which leaves threads too little
+            if is_sampled:  # each is shrunk as it is decoded, and too little is left to share among threads
                 maps = [reader.take(1)[0].truth().maps for _ in numbers[start : start + size]]
                 parts = [_counts(histogram, np.concatenate([*alike])) for _, alike in groupby(maps, np.shape)]
             else:

@@ -1,4 +1,4 @@
-"""The files of a folder or of a zip archive, alike. Nothing is ever extracted."""
+"""Listing and reading the files of a folder or of a zip archive. Nothing is ever extracted."""
 
 import os
 import zipfile
@@ -27,12 +27,15 @@ _UNCOMPRESSED = (".npy", ".mat", ".bmp", ".pgm", ".tif", ".tiff", ".avi")
 _UNREADABLE = (OSError, zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, ValueError)
 
 
-class Entry(NamedTuple):
+class FileEntry(NamedTuple):
+    """A file on disk, or a member of a zip archive."""
+
     parts: tuple[str, ...]  # the path below the folder, or within the archive
     path: Path  # of the file itself, or of its archive
     place: str
     open: Callable[[], IO[bytes]]
     member_size: int | None = None  # what a member of an archive unpacks to
+    video: str = ""  # what `{video}` stands for in the path that the user gave, if that has it
 
     @property
     def suffix(self) -> str:
@@ -66,6 +69,16 @@ class Entry(NamedTuple):
             ) from error
         raise InputError(f"The file is over the limit of {most_bytes:,} bytes. Is it the right file?")
 
+    def text(self, most_bytes: int = MOST_FILE_BYTES) -> str:
+        try:
+            # A NUL is valid UTF-8, but here it means UTF-16 or binary data, so it is made invalid.
+            return self.read(most_bytes).replace(b"\0", b"\xff").decode("utf-8-sig")
+        except UnicodeDecodeError as error:
+            line = error.object.count(b"\n", 0, error.start) + 1
+            raise InputError(
+                f"Line {line} is not UTF-8 text. Save the file as UTF-8 (in Excel, 'CSV UTF-8')."
+            ) from error
+
 
 @contextmanager
 def faults_of(place: str, faults: list[str]) -> Iterator[None]:
@@ -77,16 +90,16 @@ def faults_of(place: str, faults: list[str]) -> Iterator[None]:
 
 
 def encodable(name: str) -> str:
-    """With any half of a surrogate pair spelled out. JSON may hold one, as does a file name not in UTF-8."""
+    """Escape lone surrogates, which JSON and file names that are not UTF-8 may hold."""
     return name if name.isascii() else name.encode(errors="backslashreplace").decode()
 
 
-def file_entry(path: Path, parts: tuple[str, ...] | None = None) -> Entry:
-    return Entry(tuple(map(encodable, parts or (path.name,))), path, str(path), lambda: path.open("rb"))
+def file_entry(path: Path, parts: tuple[str, ...] | None = None) -> FileEntry:
+    return FileEntry(tuple(map(encodable, parts or (path.name,))), path, str(path), lambda: path.open("rb"))
 
 
-def list_entries(path: Path) -> list[Entry]:
-    """Every file below a folder or in a zip archive, but for hidden ones and the litter of file managers."""
+def list_entries(path: Path) -> list[FileEntry]:
+    """List the files below a folder or in a zip archive, but for hidden ones and those of file managers."""
     if path.is_dir():
         found = _walk(path, ())
     elif not path.exists():
@@ -100,8 +113,8 @@ def list_entries(path: Path) -> list[Entry]:
     return sorted(entries, key=lambda entry: entry.parts)
 
 
-def members(entry: Entry) -> Iterator[Entry]:
-    """The files in a zip archive, such as a `.npz`."""
+def members(entry: FileEntry) -> Iterator[FileEntry]:
+    """Yield the files in a zip archive, such as a `.npz`."""
     try:
         archive = zipfile.ZipFile(entry.path if entry.member_size is None else entry.open())
     except _UNREADABLE as error:
@@ -112,10 +125,10 @@ def members(entry: Entry) -> Iterator[Entry]:
         raise InputError(f"{entry.place} unpacks to over {MOST_ARCHIVE_BYTES >> 40} TiB, which is the limit.")
     for member in archive.infolist():
         parts = tuple(part for part in member.filename.replace("\\", "/").split("/") if part not in ("", "."))
-        if parts and not member.is_dir() and not any(map(_is_litter, parts)):
+        if parts and not member.is_dir() and not any(map(_is_ignored, parts)):
             place = f"{entry.place}/{member.filename}"
             _check_member(member, parts, place)
-            yield Entry(parts, entry.path, place, partial(archive.open, member), member.file_size)
+            yield FileEntry(parts, entry.path, place, partial(archive.open, member), member.file_size)
 
 
 def _check_member(member: zipfile.ZipInfo, parts: tuple[str, ...], place: str) -> None:
@@ -131,12 +144,12 @@ def _check_member(member: zipfile.ZipInfo, parts: tuple[str, ...], place: str) -
     raise InputError(f"{place[:300]} {cause}. If the file is sound, unpack the archive and give the folder.")
 
 
-def _walk(folder: Path, above: tuple[str, ...]) -> Iterator[Entry]:
+def _walk(folder: Path, above: tuple[str, ...]) -> Iterator[FileEntry]:
     if len(above) > MOST_DEPTH:
         raise InputError(f"{folder} lies over {MOST_DEPTH} folders deep. Is there a loop of links?")
     with os.scandir(folder) as children:
         for child in children:
-            if _is_litter(child.name):
+            if _is_ignored(child.name):
                 continue
             if child.is_dir():
                 yield from _walk(folder / child.name, (*above, child.name))
@@ -144,5 +157,5 @@ def _walk(folder: Path, above: tuple[str, ...]) -> Iterator[Entry]:
                 yield file_entry(folder / child.name, (*above, child.name))
 
 
-def _is_litter(name: str) -> bool:
+def _is_ignored(name: str) -> bool:
     return name.startswith((".", "~$")) or name.lower() in ("__macosx", "thumbs.db", "desktop.ini")

@@ -1,5 +1,6 @@
 """The numbered maps or pictures of one video, however they are stored."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
@@ -10,7 +11,7 @@ import numpy as np
 
 from drivegaze.common.errors import InputError
 from drivegaze.media.arrays import as_map, check_size
-from drivegaze.media.entries import Entry, file_entry
+from drivegaze.media.entries import FileEntry, file_entry
 from drivegaze.media.images import array_header, decode_map, decoding
 
 Deferred = Callable[[], np.ndarray]
@@ -18,7 +19,7 @@ Held = TypeVar("Held")
 
 
 class Frames(ABC):
-    """Frames are fetched in rising order by one thread, and decoded by any."""
+    """The numbered maps or pictures of one video. One thread fetches them in rising order; any decodes."""
 
     numbers: Sequence[int]
     files: Sequence[Path]
@@ -30,19 +31,23 @@ class Frames(ABC):
 
     @abstractmethod
     def place(self, number: int) -> str:
-        """Where a frame is, for a message."""
+        """Say where a frame is stored, for a message."""
 
     def close(self) -> None:  # noqa: B027 (most hold nothing open)
-        """Let go of any open file. Fetching again opens it again."""
+        """Close any open file. Fetching again opens it again."""
 
 
 class FileFrames(Frames):
-    """A file per frame."""
+    """Frames stored as a file each, in a folder or an archive."""
 
     def __init__(
-        self, entries: Mapping[int, Entry], decode: Callable[[bytes, str], np.ndarray] = decode_map
+        self,
+        entries: Mapping[int, FileEntry],
+        decode: Callable[[bytes, str], np.ndarray] = decode_map,
+        *,
+        positional: bool = False,
     ) -> None:
-        self.entries, self.decode = entries, decode
+        self.entries, self.decode, self.positional = entries, decode, positional
         self.numbers = sorted(entries)
         self.files = list(dict.fromkeys(entries[number].path for number in self.numbers))
 
@@ -55,11 +60,11 @@ class FileFrames(Frames):
 
 
 class ArrayFrames(Frames):
-    """One (frames, height, width) `.npy` array, read a frame at a time."""
+    """Frames stored as one (frames, height, width) `.npy` array, read a frame at a time."""
 
     positional = True
 
-    def __init__(self, entry: Entry) -> None:
+    def __init__(self, entry: FileEntry) -> None:
         self.entry, self.files = entry, [entry.path]
         with decoding(), entry.open() as file:
             shape, fortran_order, self.dtype = array_header(file)
@@ -106,7 +111,7 @@ class Renumbered(Frames):
 
 
 class PathFrames(Frames):
-    """A file per frame, on disk. Paths stay strings until used, as a download has up to a million."""
+    """Frames stored as a file each on disk. Paths stay strings until used, as there may be a million."""
 
     def __init__(
         self, paths: Mapping[int, str], decode: Callable[[bytes, str], np.ndarray] = decode_map
@@ -126,7 +131,7 @@ class PathFrames(Frames):
 
 
 class Cropped(Renumbered):
-    """The part of each frame that `window` picks from its (height, width), as rows and columns."""
+    """Frames cropped to the rows and columns that `window` picks from each one's (height, width)."""
 
     def __init__(self, source: Frames, window: Callable[[int, int], tuple[slice, slice]]) -> None:
         super().__init__(source, {number: number for number in source.numbers})
@@ -142,8 +147,18 @@ class Cropped(Renumbered):
         return crop
 
 
+def is_stack(array: FileEntry) -> bool:
+    """Whether a `.npy` file holds several maps, as (frames, height, width)."""
+    with decoding(), array.open() as file:
+        shape, _, dtype = array_header(file)
+        if file.tell() + math.prod(shape) * dtype.itemsize > array.size:
+            raise EOFError(f"it is too short for an array of shape {shape}")
+    sides = [side for side in shape if side != 1]
+    return len(sides) == 3 and sides[2] > 4  # up to four are the channels of a picture
+
+
 def shifted(source: Frames, shift: int) -> Frames:
-    """The same frames with `shift` added to their numbers."""
+    """Return the same frames with `shift` added to their numbers."""
     return Renumbered(source, {number + shift: number for number in source.numbers}) if shift else source
 
 

@@ -8,18 +8,17 @@ from typing import Any, NamedTuple
 from drivegaze.common.errors import InputError, listing
 from drivegaze.common.limits import MAX_CHARACTERS, MOST_NAME_CHARACTERS
 from drivegaze.common.terms import Text
-from drivegaze.media.documents import json_documents, pairs_of
-from drivegaze.media.entries import Entry, encodable
-from drivegaze.media.ids import without_extension
+from drivegaze.media.documents import json_documents
+from drivegaze.media.entries import FileEntry, encodable
+from drivegaze.media.ids import ids_within, without_extension
 from drivegaze.media.tables import (
     FRAME_COLUMNS,
     TABLE_SUFFIXES,
     VIDEO_COLUMNS,
-    as_text,
     column_name,
     read_table,
-    without_totals,
 )
+from drivegaze.media.totals import without_totals
 from drivegaze.media.workbooks import cell_text
 
 JSON_SUFFIXES = frozenset({".json", ".jsonl", ".ndjson"})
@@ -67,6 +66,8 @@ _MOST_FAULTY_ROWS = 100_000  # of one cause, after which the rest of a file is n
 
 
 class TextRow(NamedTuple):
+    """The texts of one id, and the place that they were read from."""
+
     id: str
     texts: list[Text]
     question: str
@@ -75,7 +76,7 @@ class TextRow(NamedTuple):
     picture: str = ""  # the file that its field "image" names
 
 
-class _Columns(NamedTuple):
+class _RowFields(NamedTuple):
     """The fields of a row that could hold each thing."""
 
     texts: list[str]  # none if the text comes as "what" and "why"
@@ -85,14 +86,14 @@ class _Columns(NamedTuple):
     question: list[str]
 
 
-def read_texts(entry: Entry, *, references: bool) -> tuple[list[TextRow], list[str]]:
-    """The rows of one file, and its faults. Where a file has both, `references` says which text is wanted."""
+def read_texts(entry: FileEntry, *, references: bool) -> tuple[list[TextRow], list[str]]:
+    """Read one file's rows and faults. `references` chooses between true and predicted texts."""
     rows, faults = [], defaultdict(list)
     try:
         if entry.suffix == ".txt":
-            text = _text(as_text(entry.read(4 * MAX_CHARACTERS)).strip())
-            return [TextRow(without_extension(entry.name), [text], "", entry.place)], []
-        for where, record in _records(entry):
+            text = _text(entry.text(4 * MAX_CHARACTERS).strip())
+            rows.append(TextRow(without_extension(entry.name), [text], "", entry.place))
+        for where, record in () if rows else _records(entry):
             try:
                 row = _row(record, f"{entry.place}, {where}", references)
                 if references and entry.suffix in TABLE_SUFFIXES and row.texts == [""]:
@@ -103,13 +104,17 @@ def read_texts(entry: Entry, *, references: bool) -> tuple[list[TextRow], list[s
             except InputError as error:
                 faults[str(error)].append(where)
                 if len(faults[str(error)]) == _MOST_FAULTY_ROWS:
+                    faults["Reading stopped here, so there may be more faults."].append(where)
                     break
+        if entry.video:
+            ids = ids_within(entry.video, [row.id for row in rows])
+            rows = [row._replace(id=name) for row, name in zip(rows, ids, strict=True)]
     except InputError as error:
         return [], [f"{entry.place}: {error}"]
     return rows, [f"{entry.place}, {listing(places, 8)}: {cause}" for cause, places in faults.items()][:20]
 
 
-def _records(entry: Entry) -> Iterator[tuple[str, Any]]:
+def _records(entry: FileEntry) -> Iterator[tuple[str, Any]]:
     if entry.suffix in TABLE_SUFFIXES:
         wanted = {*_PREDICTED, *_TRUE, *_EITHER, *_FIELDS}
         table = read_table(
@@ -134,7 +139,7 @@ def _records(entry: Entry) -> Iterator[tuple[str, Any]]:
         elif any(name in fields for name in _IDS):
             content = [content]
     if isinstance(content, dict):
-        for key, value in pairs_of(content):
+        for key, value in content.items():
             row = {**value, "image_id": None} if isinstance(value, dict) else {"text": value}
             yield f"id {key[:100]}", row | {"id": key}
     elif isinstance(content, list):
@@ -174,7 +179,7 @@ def _row(record: Any, place: str, references: bool) -> TextRow:
 
 
 def _first(fields: Mapping[str, Any], names: Sequence[str]) -> str:
-    """The first of these fields that holds a name or a number."""
+    """Return the first of these fields that holds a name or a number, as text."""
     for name in names:
         value = fields[name]
         if isinstance(value, str | int | float) and (text := cell_text(value).strip()):
@@ -183,12 +188,12 @@ def _first(fields: Mapping[str, Any], names: Sequence[str]) -> str:
 
 
 @lru_cache(maxsize=64)  # the rows of a file are mostly alike
-def _columns(names: tuple[str, ...], references: bool) -> _Columns:
+def _columns(names: tuple[str, ...], references: bool) -> _RowFields:
     keys = (
         [name for name in known if name in names]
         for known in (_IDS, VIDEO_COLUMNS, FRAME_COLUMNS, _QUESTIONS)
     )
-    return _Columns(_text_columns(names, _TRUE if references else _PREDICTED), *keys)
+    return _RowFields(_text_columns(names, _TRUE if references else _PREDICTED), *keys)
 
 
 def _text_columns(present: Sequence[str], specific: Sequence[str]) -> list[str]:
@@ -206,7 +211,7 @@ def _text_columns(present: Sequence[str], specific: Sequence[str]) -> list[str]:
 
 
 def _conversation(turns: Any) -> tuple[str, Any]:
-    """The first question and the last answer."""
+    """Return the first question and the last answer of a conversation."""
     if not isinstance(turns, list) or not all(isinstance(turn, dict) for turn in turns):
         raise InputError('A conversation must be a list of turns, such as {"from": "gpt", "value": "..."}.')
     said = [

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from drivegaze.common.errors import InputError, choose
 from drivegaze.media.arrays import VALUES
-from drivegaze.media.entries import Entry
+from drivegaze.media.entries import FileEntry
 
 DESCRIPTION = "drivegaze.toml"
 UNFINISHED = "unfinished-run-"  # starts the name of a file that is there until the last prediction is
@@ -17,7 +17,7 @@ def description(values: str) -> str:
     return f'format = {FORMAT}\nvalues = "{values}"\n'
 
 
-def declared_values(entries: Sequence[Entry], given: str | None) -> str:
+def declared_values(entries: Sequence[FileEntry], given: str | None) -> str:
     """How to read some files' maps, by their description or the user's word. The two must agree."""
     given = given and choose(given, VALUES, "kind of values")
     for entry in entries:
@@ -35,7 +35,7 @@ def declared_values(entries: Sequence[Entry], given: str | None) -> str:
     return given or "density"
 
 
-def _stated_values(entry: Entry) -> str:
+def _stated_values(entry: FileEntry) -> str:
     try:
         with entry.open() as file:
             fields = tomllib.loads(file.read(_MOST_BYTES).decode("utf-8-sig"))

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 from drivegaze.common.errors import InputError, choose, listing
-from drivegaze.media import cells, tables
+from drivegaze.media import cells, tables, totals
 from drivegaze.media.documents import json_documents
-from drivegaze.media.entries import Entry, encodable, faults_of, file_entry
+from drivegaze.media.entries import FileEntry, encodable, faults_of, file_entry
 from drivegaze.media.layout import first_spellings
 
 SPEED_UNITS = {"m/s": 1.0, "km/h": 1 / 3.6, "mph": 0.44704, "knots": 1852 / 3600}
@@ -34,7 +34,7 @@ _UNIT_IN_HEADER = {unit: unit for unit in (*SPEED_UNITS, *SECONDS_PER)} | {
 
 
 class Track(NamedTuple):
-    """The sound speeds of one video, in time order. Frame n is at n / `rate` seconds."""
+    """The valid speeds of one video, in time order. Frame n is at n / `rate` seconds."""
 
     times: np.ndarray  # s
     speeds: np.ndarray  # m/s
@@ -44,8 +44,8 @@ class Track(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Declared:
-    """What a table does not say of itself. DR(eye)VE's and BDD-A's files fix their own units.
+class TelemetryOptions:
+    """The units and columns of a table of speeds. DR(eye)VE's and BDD-A's files fix their own.
 
     Attributes:
         speed_unit: One of `SPEED_UNITS`.
@@ -80,15 +80,15 @@ class _Log:
 
 
 def read_track(path: str | Path, **declared: Any) -> Track:
-    """Read the telemetry of one video. The options are the attributes of `Declared`."""
-    tracks = read_tracks(Path(path), Declared(**declared))
+    """Read the telemetry of one video. The options are the attributes of `TelemetryOptions`."""
+    tracks = read_tracks(Path(path), TelemetryOptions(**declared))
     if len(tracks) != 1:
         raise InputError(f"{path} holds the videos {listing(list(tracks))}. Give a file of one video.")
     return next(iter(tracks.values()))
 
 
-def read_tracks(path: Path, declared: Declared) -> dict[str, Track]:
-    """The tracks of one file by video: the file's name, or the names in a table's column `video`."""
+def read_tracks(path: Path, declared: TelemetryOptions) -> dict[str, Track]:
+    """Read one file's tracks by video: the file's name, or the names in a table's column `video`."""
     entry = file_entry(path)
     faults: list[str] = []
     with faults_of(entry.place, faults):
@@ -102,7 +102,7 @@ def read_tracks(path: Path, declared: Declared) -> dict[str, Track]:
     raise InputError(*faults)
 
 
-def _cleaned(log: _Log, declared: Declared) -> Track:
+def _cleaned(log: _Log, declared: TelemetryOptions) -> Track:
     timed = ~np.isnan(log.times)
     times, speeds = log.times[timed], log.speeds[timed]
     unknown, junk = ~(speeds >= 0), speeds > declared.top_speed * SPEED_UNITS["km/h"]
@@ -141,8 +141,8 @@ def _course_faults(courses: np.ndarray) -> Counter[str]:
     )
 
 
-def _dreyeve_log(entry: Entry) -> _Log:
-    """Row n stands for frame n, as in the SCOUT annotations, although the pictures count from 0."""
+def _dreyeve_log(entry: FileEntry) -> _Log:
+    """Read DR(eye)VE's speeds. Row n is frame n, as SCOUT has it, though the pictures count from 0."""
     table = tables.read_headless(entry, ("frame", "speed", "course", "lat", "lon"))
     return _Log(
         cells.whole_numbers(table["frame"]) / DREYEVE_RATE,
@@ -152,7 +152,7 @@ def _dreyeve_log(entry: Entry) -> _Log:
     )
 
 
-def _bdda_log(entry: Entry) -> _Log:
+def _bdda_log(entry: FileEntry) -> _Log:
     documents = list(json_documents(entry))
     try:
         [(_, content)] = documents
@@ -172,7 +172,7 @@ def _bdda_log(entry: Entry) -> _Log:
     return _Log((stamps - start) / 1000, speeds, BDDA_RATE, (0.0, (end - start) / 1000), faults)
 
 
-def _table_logs(entry: Entry, declared: Declared) -> dict[str, _Log]:
+def _table_logs(entry: FileEntry, declared: TelemetryOptions) -> dict[str, _Log]:
     wanted = {
         "--speed-unit": (declared.speed_unit, SPEED_UNITS),
         "--time-unit": (declared.time_unit, TIME_UNITS),
@@ -192,15 +192,19 @@ def _table_logs(entry: Entry, declared: Declared) -> dict[str, _Log]:
         written = {_without_unit(name)[0]: name for name in names} | {name: name for name in names}
         return {meaning: written[name] for meaning, name in tables.find_columns(written, spellings).items()}
 
+    named = {"--time-column": declared.time_column, "--speed-column": declared.speed_column}
+    unnamed = " and ".join(flag for flag, column in named.items() if not column)
     table = tables.read_table(
         entry,
         lambda names: columns_in(names).keys() >= {"time", "speed"},
-        f"the columns '{spellings['time'][0]}' and '{spellings['speed'][0]}', "
-        "or those that --time-column and --speed-column name",
+        f"the columns '{spellings['time'][0]}' and '{spellings['speed'][0]}'"
+        + f" (name others with {unnamed})" * bool(unnamed),
     )
     if table.empty:
         raise InputError("The table has no rows.")
-    table, columns = tables.without_totals(table, entry.place, table), columns_in(table.columns)
+    table, columns = totals.without_totals(table, entry.place, table), columns_in(table.columns)
+    if "video" in columns:
+        table = totals.without_subtotals(table, columns["video"], entry.place)
     for meaning, unit in (("time", time_unit), ("speed", speed_unit)):
         if _without_unit(columns[meaning])[1] not in (None, unit):
             raise InputError(
@@ -215,6 +219,7 @@ def _table_logs(entry: Entry, declared: Declared) -> dict[str, _Log]:
         lambda: pd.Series(cells.numbers(table[columns["speed"]]) * SPEED_UNITS[speed_unit], table.index),
         lambda: pd.Series(_seconds(table[columns["time"]], time_unit, declared.rate), table.index),
     )
+    totals.refuse_sums(videos, speeds.to_numpy()[:, None] / SPEED_UNITS[speed_unit])
     return {
         video: _Log(_from_start(own.to_numpy(), time_unit, declared), speeds[own.index].to_numpy(), None)
         for video, own in seconds.groupby(videos.map(first_spellings(videos)), sort=False)
@@ -222,7 +227,7 @@ def _table_logs(entry: Entry, declared: Declared) -> dict[str, _Log]:
 
 
 def _without_unit(column: str) -> tuple[str, str | None]:
-    """A name such as "speed_(km/h)" as its stem and its unit."""
+    """Split a name such as "speed_(km/h)" into its stem and its unit."""
     found = re.fullmatch(r"(.+?)[_(\[]{1,3}([a-z/]{1,5})[)\]]?", column)
     return (found[1], _UNIT_IN_HEADER[found[2]]) if found and found[2] in _UNIT_IN_HEADER else (column, None)
 
@@ -241,7 +246,7 @@ def _seconds(column: pd.Series, unit: str, rate: float | None) -> np.ndarray:
     return (moments - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy()
 
 
-def _from_start(seconds: np.ndarray, unit: str, declared: Declared) -> np.ndarray:
+def _from_start(seconds: np.ndarray, unit: str, declared: TelemetryOptions) -> np.ndarray:
     earliest = np.fmin.reduce(seconds)
     if declared.start is None:
         if abs(earliest) > _DAY or (unit == "clock" and earliest > LONGEST_STEP):
@@ -252,4 +257,5 @@ def _from_start(seconds: np.ndarray, unit: str, declared: Declared) -> np.ndarra
         return seconds
     if str(declared.start).lower() == "first":
         return seconds - earliest
-    return seconds - _seconds(pd.Series([str(declared.start)], [1], name="--start"), unit, declared.rate)
+    start = pd.Series([encodable(str(declared.start))], [1], name="--start")
+    return seconds - _seconds(start, unit, declared.rate)

@@ -12,11 +12,11 @@ import pandas as pd
 from drivegaze.common.errors import InputError, choose, listing
 from drivegaze.common.limits import FEW_LABELLED_FRAMES, MOST_AXES, MOST_ROWS_PER_FRAME, MOST_STRATA
 from drivegaze.common.terms import SPLITS
-from drivegaze.datasets.folder.parts import Tree
+from drivegaze.datasets.folder.parts import FolderIndex
 from drivegaze.datasets.folder.rows import KEYS, ids_of, read_rows, videos_of
-from drivegaze.datasets.folder.settings import Reading, Settings
+from drivegaze.datasets.folder.settings import FolderOptions
 from drivegaze.media import cells
-from drivegaze.media.entries import Entry, faults_of
+from drivegaze.media.entries import FileEntry, faults_of
 from drivegaze.media.ids import Finder
 from drivegaze.media.layout import UNNAMED, natural_order
 from drivegaze.strata.axes import ACTION, CONTEXT, JOINER, Axis
@@ -32,48 +32,58 @@ _NO_LABEL = cells.MISSING - {"none"}  # which is an action
 _ENDLESS = 10**16
 
 
-class Video(NamedTuple):
+class VideoRows(NamedTuple):
     rows: np.ndarray  # of the dataset's frames
     numbers: np.ndarray  # the frames of those rows
     known: Sequence[int]
 
 
-class Split(NamedTuple):
-    """What the rows of a table can refer to."""
+class SplitRows(NamedTuple):
+    """The videos and frames of one split, for matching rows of labels to them."""
 
     name: str
-    videos: Mapping[str, Video]
+    videos: Mapping[str, VideoRows]
     finder: Finder
     partial: bool  # the user chose some frames, so rows about others are no surprise
 
 
 class LabelTable:
-    """One file. Each row covers the frames from `first` to `last` of a video, or those that an id names."""
+    """One table of labels. A row covers a video's frames from `first` to `last`, or what its id names."""
 
-    def __init__(self, entry: Entry, reading: Reading, finder: Finder, alone: bool) -> None:
+    def __init__(
+        self, entry: FileEntry, settings: FolderOptions, part: str, finder: Finder, alone: bool
+    ) -> None:
+        self.settings, self.part, reading = settings, part, settings.reading(part)
         table, kept = read_rows(
             entry,
-            reading,
+            settings,
+            part,
             _KEYS,
             lambda names: bool(names & {"video", "frame", "first_frame", "id"} and names - _KEYS.keys()),
-            "a column video, frame, first_frame or id, and one of labels (see labels_columns, labels_header)",
+            "a column video, frame, first_frame or id, and one of labels",
             totals_under_keys=True,
         )
         if not kept.any():
-            raise InputError("No row of labels is left. Check the file and labels_where.")
+            filtered = f" and the value of {part}_where" * bool(reading.where)
+            raise InputError(f"No row of labels is left. Check the file{filtered}.")
         table, self.place, self.shift = table[kept], entry.place, reading.shift
         self.lines = table.index.to_numpy()
         self.has_ranges = bool({"first_frame", "last_frame"} & set(table))
         self.by_id = not self.has_ranges and not {"video", "frame"} & set(table)
         self.names, (self.first, self.last), self.splits, self.labels = cells.together(
-            lambda: ids_of(table) if self.by_id else videos_of(table, entry, finder, alone),
+            lambda: (
+                ids_of(table, entry, of_videos=True) if self.by_id else videos_of(table, entry, finder, alone)
+            ),
             lambda: self._bounds(table),
             lambda: _splits(table["split"]) if "split" in table else None,
-            lambda: _axes(table, reading.keep),
+            lambda: _axes(table, reading.keep, self.advice("keep", "NAME,NAME")),
         )
 
+    def advice(self, option: str, example: str) -> str:
+        return self.settings.advice(f"{self.part}_{option}", example)
+
     def _bounds(self, table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-        """A row that gives no frame covers its whole video."""
+        """Return each row's first and last frame. A row that gives none covers its whole video."""
         if self.has_ranges and not {"first_frame", "last_frame"} <= set(table):
             raise InputError("A range needs both first_frame and last_frame. Add the other column.")
         single, first, last = cells.together(
@@ -85,8 +95,8 @@ class LabelTable:
         first, last = np.where(np.isnan(first), single, [first, last]) + self.shift
         return np.nan_to_num(first, nan=-_ENDLESS).astype(int), np.nan_to_num(last, nan=_ENDLESS).astype(int)
 
-    def match(self, split: Split) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Rows of the frames, the row of this table that covers each, and which of its rows fit."""
+    def match(self, split: SplitRows) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return the covered rows of the frames, this table's row for each, and which of its rows fit."""
         first, last, fits = self.first.copy(), self.last.copy(), np.zeros(len(self.first), bool)
         own = np.arange(len(first))
         if self.splits is not None:
@@ -111,7 +121,8 @@ class LabelTable:
             if (room := room - counts.sum()) < 0:
                 raise InputError(
                     f"The rows cover each frame over {MOST_ROWS_PER_FRAME} times, which is the limit. "
-                    "A row with no frame covers its whole video: is labels_columns=frame=NAME missing?"
+                    "A row with no frame covers its whole video. If a column gives the frame, name it with "
+                    f"{self.advice('columns', 'frame=NAME')}."
                 )
             frames.append(targets[np.arange(counts.sum()) + np.repeat(stops - counts.cumsum(), counts)])
             sources.append(np.repeat(rows, counts))
@@ -119,7 +130,7 @@ class LabelTable:
         return np.concatenate(frames), np.concatenate(sources), fits
 
     def _reach(self, first: np.ndarray, last: np.ndarray, known: Sequence[int]) -> np.ndarray:
-        """Which rows touch the video. A log may outlast it, so ranges count with those that they adjoin."""
+        """Mark the rows that touch the video. A log may outlast it, so adjoining ranges count as one."""
         if not self.has_ranges:
             if isinstance(known, range):  # which may be too long to lay out
                 return (first <= known[-1]) & (last >= known[0])
@@ -138,13 +149,15 @@ class LabelTable:
 class Labeller:
     """Gathers the labels of one split from any number of tables."""
 
-    def __init__(self, split: Split, frames: pd.DataFrame) -> None:
+    def __init__(self, split: SplitRows, frames: pd.DataFrame) -> None:
         self.split, self.frames = split, frames
         self.given: dict[str, list[pd.DataFrame]] = defaultdict(list)
+        self.tables: dict[str, LabelTable] = {}
 
-    def add(self, table: LabelTable, others: Callable[[], Sequence[Split]]) -> np.ndarray:
-        """Returns which rows fit neither this split nor any of the `others`."""
+    def add(self, table: LabelTable, others: Callable[[], Sequence[SplitRows]]) -> np.ndarray:
+        """Add a table's labels, and return which of its rows fit neither this split nor the `others`."""
         frames, sources, fits = table.match(self.split)
+        self.tables[table.place] = table
         for axis, labels in table.labels.items():
             given = {"row": frames, "label": labels.to_numpy()[sources], "line": table.lines[sources]}
             self.given[axis].append(pd.DataFrame(given).assign(place=table.place))
@@ -155,14 +168,14 @@ class Labeller:
         return ~fits
 
     def _ours(self, table: LabelTable) -> np.ndarray:
-        """The rows about a video of this split that no row places in this split."""
+        """Mark the rows about a video of this split that no row places in this split."""
         assert table.splits is not None
         placed = set(table.names[table.splits == self.split.name])
         strayed = {name for name in set(table.names) - placed if self.split.finder.named(name)}
         return table.names.isin(strayed).to_numpy()
 
     def axes(self, faults: list[str]) -> dict[str, tuple[Axis, np.ndarray]]:
-        """Each axis, with every frame's label. Frames that no row covers have none."""
+        """Build each axis, with every frame's label. Frames that no row covers have none."""
         axes = {}
         for name, parts in self.given.items():
             given = pd.concat(parts, ignore_index=True)
@@ -175,9 +188,10 @@ class Labeller:
             order = [*filter(present.__contains__, usual), *sorted(present - set(usual), key=_in_order)]
             labels = np.full(len(self.frames), "", object)
             if len(order) > MOST_STRATA:
+                table = self.tables[given["place"].iloc[0]]
                 faults.append(
-                    f"{given['place'].iloc[0]}: '{name}' has {len(order):,} values, and an axis has at most "
-                    f"{MOST_STRATA}. Choose the columns that are labels with -D labels_keep=NAME,NAME."
+                    f"{table.place}: '{name}' has {len(order):,} values, and an axis has at most "
+                    f"{MOST_STRATA}. Choose the columns of labels with {table.advice('keep', 'NAME,NAME')}."
                 )
             elif name == "context":
                 for stratum in order:
@@ -210,8 +224,8 @@ class Labeller:
         return faults + [f"There are {len(pairs) - 10:,} more conflicts under '{axis}'."] * (len(pairs) > 10)
 
 
-def own_faults(tree: Tree, split: str, settings: Settings) -> list[str]:
-    """What is wrong with a split's tables whatever its frames are, to list beside the faults of its truth."""
+def own_faults(tree: FolderIndex, split: str, settings: FolderOptions) -> list[str]:
+    """List the faults that a split's tables have whatever its frames are."""
     try:
         sources = tree.labels(split, settings)
     except InputError as error:
@@ -220,7 +234,7 @@ def own_faults(tree: Tree, split: str, settings: Settings) -> list[str]:
     for part, entries, _ in sources:
         for entry in entries:
             with faults_of(entry.place, faults):
-                LabelTable(entry, settings.reading(part), Finder(()), len(entries) == 1)
+                LabelTable(entry, settings, part, Finder(()), len(entries) == 1)
     return faults
 
 
@@ -237,15 +251,15 @@ def _splits(column: pd.Series) -> pd.Series:
     return splits
 
 
-def _axes(table: pd.DataFrame, keep: Sequence[str]) -> dict[str, pd.Series]:
+def _axes(table: pd.DataFrame, keep: Sequence[str], advice: str) -> dict[str, pd.Series]:
     axes = [name for name in table if name not in _KEYS]
     axes = [choose(name, axes, "column to keep:") for name in keep] or axes
     if len(axes) > MOST_AXES:
         raise InputError(
-            f"{len(axes):,} columns are over the limit of {MOST_AXES} axes. Choose some with labels_keep."
+            f"{len(axes):,} columns are over the limit of {MOST_AXES} axes. Choose some with {advice}."
         )
     if taken := [name for name in axes if name in _TAKEN]:
-        raise InputError(f"'{taken[0]}' cannot name an axis. Choose the columns with labels_keep.")
+        raise InputError(f"'{taken[0]}' cannot name an axis. Choose the columns with {advice}.")
     return dict(zip(axes, cells.together(*(partial(_labels, table[name]) for name in axes)), strict=True))
 
 
