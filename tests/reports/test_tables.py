@@ -68,12 +68,12 @@ def test_the_markdown_has_the_shape_of_the_papers_table():
     assert counts == ["frames 80 80 80 48 32 20", "videos 8 8 8 8 8 2"]
 
 
-def test_models_that_cannot_be_told_apart_share_a_rank():
+def test_ranks_go_by_value_and_neighbours_that_cannot_be_told_apart_are_marked():
     noise = np.random.default_rng(0).normal(0, 0.1, (3, 80))
     results = [
         DRIVES.result(name, kld=level + own) for name, level, own in zip("abc", (1, 1, 2), noise, strict=True)
     ]
-    assert drivegaze.make_table(results).to_frame()["Rank"].tolist() == ["1=", "1=", "3"]
+    assert drivegaze.make_table(results).to_frame()["Rank"].tolist() == ["1", "2", "3"]
 
 
 def test_gains_are_positive_when_better_whatever_the_direction():

@@ -107,7 +107,7 @@ def test_the_faults_of_card_and_predictions_come_in_one_pass(cli):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"format": 2}, "Upgrade"),
+        ({"format": 3}, "Upgrade"),
         ({"name": "OURS"}, "letter case"),
         ({"version": "2", "authors": ["Someone Else"]}, "clashes with an entry by A. Driver"),
         ({"parameters": 13}, "differ in parameters"),

@@ -11,7 +11,7 @@ from typer import Argument, Exit, Option
 
 import drivegaze
 from drivegaze.cli import options as o
-from drivegaze.cli.console import FAILED, emit, emit_table, format_of, note, print_json, show
+from drivegaze.cli.console import BAD_INPUT, FAILED, emit, emit_table, format_of, note, print_json, show
 from drivegaze.common.errors import printable
 
 Gated = Annotated[
@@ -116,6 +116,17 @@ def _gate_options(
     alpha: Alpha = 0.05,
     min_relative: MinRelative = 0.01,
     min_absolute: MinAbsolute = 0.0,
+    plain: Annotated[
+        bool,
+        Option("--plain", help="Gate on the plain difference, with no test. For fewer than five videos."),
+    ] = False,
+    at_most: Annotated[
+        list[str] | None,
+        Option(metavar="METRIC=VALUE", help="A limit, overall and in every stratum: kld=1.2."),
+    ] = None,
+    at_least: Annotated[
+        list[str] | None, Option(metavar="METRIC=VALUE", help="The same from below: cc=0.5.")
+    ] = None,
     average: o.Average = "frames",
     results: o.Results = o.RESULTS,
 ) -> None:
@@ -127,7 +138,8 @@ def _with_gate_options(verb: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(verb)
     def command(metrics: list[str] | None, **arguments: Any) -> None:
-        verb(metrics=o.joined(metrics), **arguments)
+        limits = {name: o.pairs(arguments[name]) for name in ("at_most", "at_least")}
+        verb(metrics=o.joined(metrics), **arguments | limits)
 
     *own, _ = signature(verb).parameters.values()
     arguments = [each for each in own if each.default is Parameter.empty]
@@ -145,7 +157,10 @@ def compare(
     as_json: o.Json = False,
     **gate: Any,
 ) -> None:
-    """Test whether NEW is worse than OLD. Exits with 1 if it is, overall or in any stratum."""
+    """Test whether NEW is worse than OLD.
+
+    Exits with 1 if it is, overall or in any stratum, and 2 with no verdict.
+    """
     from drivegaze.reports import changes
 
     chosen = format_of(format_, output)
@@ -168,7 +183,7 @@ def compare(
             output,
         )
     if not comparison.passed:
-        raise Exit(FAILED)
+        raise Exit(FAILED if comparison.regressions else BAD_INPUT)
 
 
 @_with_gate_options

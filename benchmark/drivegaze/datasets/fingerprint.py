@@ -1,6 +1,7 @@
 """Hashes of a dataset's frame list, labels and truth."""
 
 import json
+from collections.abc import Iterable
 
 import pandas as pd
 
@@ -13,9 +14,10 @@ def frames_digest(dataset: Dataset) -> str:
     return digest(json.dumps(lengths), dataset.frames["frame"].to_numpy("<i8").tobytes())
 
 
-def labels_digest(dataset: Dataset) -> str:
+def labels_digest(dataset: Dataset, axes: Iterable[str] | None = None) -> str:
+    """A hash of each frame's labels on some axes, by default all."""
     parts: list[object] = []
-    for axis in sorted(dataset.axes):
+    for axis in sorted(dataset.axes if axes is None else axes):
         codes, labels = pd.factorize(dataset.frames[axis])
         parts += [axis, json.dumps(list(labels)), codes.astype("<i4").tobytes()]
     return digest(*parts)

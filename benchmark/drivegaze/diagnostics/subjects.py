@@ -14,7 +14,7 @@ from drivegaze.models.registry import registered
 from drivegaze.models.spec import ModelSpec
 from drivegaze.results.entries import Entry, find_versions, only_benchmark
 from drivegaze.results.record import Record, Signature
-from drivegaze.results.repeats import amended, same_numbers
+from drivegaze.results.repeats import same_numbers
 from drivegaze.results.result import Result
 from drivegaze.results.store import Store
 from drivegaze.running.models import Model, load
@@ -64,14 +64,14 @@ class Diagnosed:
         """Choose the stored result that was scored on this benchmark."""
         if not self.candidates:
             return
-        if signature not in self.candidates:
-            nearest = min(self.candidates, key=lambda each: len(each.differences(signature)))
+        nearest = min(self.candidates, key=lambda each: (len(each.differences(signature)), each != signature))
+        if nearest.differences(signature):
             raise InputError(
                 f"{self.candidates[nearest].name} was scored on other data. They differ in: "
                 f"{listing(nearest.differences(signature))}. Name the dataset as it was named then: "
                 f"{self.candidates[nearest].record.provenance.command}"
             )
-        seeds = {str(result.record.seed): result for result in self.candidates[signature].results}
+        seeds = {str(result.record.seed): result for result in self.candidates[nearest].results}
         self.stored = seeds[next(iter(seeds)) if seed is None else choose(str(seed), seeds, "stored seed")]
 
     def loaded(
@@ -114,11 +114,11 @@ class Diagnosed:
                 "model, its weights or its device may have changed. Give --predictions the files that were "
                 "scored, or diagnose the model as it is now, by its name."
             )
-        return Result(
-            amended(stored, fresh).record.model_copy(update={"card": stored.record.card}),
-            stored.path,
-            fresh.scores,
-        )
+        fields = {
+            name: getattr(stored.record, name)
+            for name in ("card", "version", "order", "origin", "provenance")
+        }
+        return Result(fresh.record.with_fields(**fields), stored.path, fresh.scores)
 
 
 def as_source(given: Any) -> Any:

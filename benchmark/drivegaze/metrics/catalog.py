@@ -30,8 +30,10 @@ IG_SHARE = Metric(
 BUILT_IN = {metric.key: metric for metric in (*MAP_METRICS, IG_SHARE, *TEXT_METRICS)}
 
 
-def find_metric(key: str, added: Iterable[Metric] = ()) -> Metric:
+def find_metric(key: str, added: Iterable[Metric] = (), text_revision: int = 1) -> Metric:
     """A built-in or `added` metric, by a key such as "kld" or, for part of a text, "why.cider_r"."""
     part, _, name = key.rpartition(".")
     metric = BUILT_IN.get(name) or next(each for each in added if each.key == name)
+    if metric.is_text and text_revision > 1:
+        metric = replace(metric, code=f"{metric.code} revision {text_revision}".strip())
     return replace(metric, key=key, label=f"{metric.label} ({part})") if part else metric

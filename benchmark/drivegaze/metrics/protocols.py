@@ -11,9 +11,15 @@ class Protocol:
     maps: str
     texts: str
     summary: str
-    revision: int = 1  # raised whenever a change to the code moves a score
+    revision: int = 1  # raised whenever a change to the code moves a map's score
+
+    @property
+    def text_revision(self) -> int:
+        """Raised, apart from `revision`, whenever a change to the code moves a text's score."""
+        return _TEXT_REVISIONS.get(self.texts, 1)
 
 
+_TEXT_REVISIONS = {"content": 2}
 _BY_VIDEO = "Its authors average by video: table --average videos"
 
 PROTOCOLS = {

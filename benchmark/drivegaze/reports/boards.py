@@ -22,7 +22,7 @@ from drivegaze.reports.scores import (
     title_of,
 )
 from drivegaze.reports.table import Table
-from drivegaze.results.entries import Entry, named, ranked
+from drivegaze.results.entries import Entry, latest, named, ranked
 from drivegaze.results.statistics import FEWEST_VIDEOS, Selection
 from drivegaze.results.submission import Submission
 
@@ -69,7 +69,7 @@ class Contest:
 
     @cached_property
     def strata(self) -> dict[str, list[Selection]]:
-        every = self.entries[0].first.strata
+        every = self.entries[0].definitions.strata
         return {axis: found for axis, found in every.items() if 0 < len(found) <= MOST_STRATA}
 
     @property
@@ -80,7 +80,7 @@ class Contest:
     @cached_property
     def ranks(self) -> dict[Entry, int | None]:
         """Best first."""
-        return dict(ranked(self.entries, self.primary, "frames"))
+        return {entry: place.rank for entry, place in ranked(self.entries, self.primary, "frames").items()}
 
     @property
     def facts(self) -> Facts:
@@ -132,7 +132,7 @@ class Contest:
         values = {
             selection[0]: estimate.value
             for selection in self.selections
-            if entry.first.sums.size(selection)[1] >= FEWEST_VIDEOS
+            if entry.definitions.size(selection)[1] >= FEWEST_VIDEOS
             and (estimate := entry.estimate(self.primary, selection))
         }
         if not values:
@@ -148,14 +148,19 @@ class Board:
         self.versions: dict[str, list[Entry]] = defaultdict(list)
         for entry in entries:
             self.versions[entry.model].append(entry)
-        self.entries = sorted((each[-1] for each in self.versions.values()), key=lambda entry: entry.name)
+        self.entries = sorted(latest(entries), key=lambda entry: entry.name)
         self.models = [entry for entry in self.entries if not entry.first.is_ceiling]
         self.first, self.title = self.entries[0].first, title_of(self.entries[0])
         self.submissions = {
             entry: card for entry in self.entries if (card := cards.get((entry.model, entry.first.version)))
         }
         self.contests = [
-            Contest(kind, [entry for entry in self.entries if any(map(entry.has, metrics))], metrics, cards)
+            Contest(
+                kind,
+                [entry for entry in self.entries if {*metrics} & {*entry.record.metrics}],
+                metrics,
+                cards,
+            )
             for kind, choices in (("Maps", MAP_HEADLINE), ("Texts", TEXT_HEADLINE))
             if (metrics := headline(self.entries, choices))
         ]

@@ -8,9 +8,15 @@ from drivegaze.results.entries import Entry
 from drivegaze.results.overlap import overlaps
 
 
-def caveats(entries: Sequence[Entry], shown: Collection[str]) -> list[str]:
+def caveats(entries: Sequence[Entry], shown: Collection[str], axes: Collection[str] = ()) -> list[str]:
     """What a reader must know to trust these entries' scores on the metrics `shown`."""
     notes = [note for entry in entries for note in own_caveats(entry, shown)]
+    notes += [
+        f"{entry.model} was scored without today's labels on {listing(lacking)}. Score it again for "
+        "those strata."
+        for entry in entries
+        if (lacking := [axis for axis in sorted(axes) if not entry.holds([axis])])
+    ]
     if IG_SHARE.key in shown:
         notes.append("IG share is a model's information gain over the baseline, as a share of the ceiling's.")
     absent: dict[str, dict[str, None]] = {}
@@ -43,10 +49,11 @@ def own_caveats(entry: Entry, shown: Collection[str]) -> list[str]:
     notes = [f"{model}: training data overlaps the test: {overlap}." for overlap in overlaps(record)]
     if entry.first.is_ceiling:
         notes.append(f"{model}: {record.card.summary}")
-    if not (entry.first.is_ceiling or all(map(entry.is_ranked, shown))):
-        notes.append(f"{model} is unranked: its predictions made this protocol skip {skipped(entry)}.")
+    notes += [
+        f"{model} is unranked: {reason}." for reason in sorted(set(map(entry.why_unranked, shown)) - {""})
+    ]
     if outdated := [key for key in entry.outdated if key in shown]:
-        notes.append(f"{model} has no {listing(outdated)} by the latest code of that metric. Score it again.")
+        notes.append(f"{model} has no {listing(outdated)} by the latest code. Score it again.")
     if record.resized and any(not entry.metric(key).is_text for key in shown if entry.has(key)):
         sizes = listing([f"{sizes} on {counted(count, 'frame')}" for sizes, count in record.resized.items()])
         notes.append(f"{model}'s maps were resized: {sizes}.")
@@ -58,10 +65,3 @@ def own_caveats(entry: Entry, shown: Collection[str]) -> list[str]:
             "Float32 maps keep their tails."
         )
     return notes
-
-
-def skipped(entry: Entry) -> str:
-    """Word the frames that an entry's predictions left without a score."""
-    return listing(
-        [f"{entry.metric(key).label} on {counted(count, 'frame')}" for key, count in entry.forfeits.items()]
-    )

@@ -17,10 +17,18 @@ _MOST_CHARACTERS = 60_000  # GitHub refuses a comment of over 65,536
 
 def conclusion(comparison: Comparison) -> str:
     old, new = comparison.old.name, comparison.new.name
+    if beyond := [each for each in comparison.regressions if each.passed_limit is not None]:
+        others = [each for each in comparison.regressions if each not in beyond]
+        worse = f", and worse than {old} in {_places(comparison, others)}" if others else ""
+        return f"Regression: {new} is beyond the limit in {_places(comparison, beyond)}{worse}."
     if comparison.regressions:
         return f"Regression: {new} is worse than {old} in {_places(comparison, comparison.regressions)}."
     if not comparison.is_decidable:
-        return f"No verdict on {new} against {old}: that takes {FEWEST_VIDEOS} videos or more."
+        return (
+            f"No verdict on {new} against {old}: a test takes {FEWEST_VIDEOS} videos or more. With "
+            "fewer, gate "
+            "on the plain difference (--plain), or set a limit (--at-most, --at-least)."
+        )
     better = [each for each in comparison.gated_differences if each.verdict == "better"]
     return f"No regression from {old} to {new}" + (
         f"; it is better in {_places(comparison, better)}." if better else "."
@@ -35,8 +43,17 @@ def gate_table(comparison: Comparison) -> Table:
     note = (
         f"Means over {gate.average}. The change is new less old, with its 95% interval, paired by "
         "video. The p-values have "
-        f"Holm's correction. A regression is worse at p < {gate.alpha:g}, by at least {least}."
+        f"Holm's correction. A regression is worse{f' at p < {gate.alpha:g},' * (not gate.plain)} by "
+        f"at least {least}."
     )
+    limits = [f"{key} at most {limit:g}" for key, limit in gate.at_most.items()]
+    limits += [f"{key} at least {limit:g}" for key, limit in gate.at_least.items()]
+    note += f" Limits, overall and in every stratum: {listing(limits)}." * bool(limits)
+    if comparison.unshared_axes:
+        note += (
+            f" The two do not have the same labels on {listing(comparison.unshared_axes)}, so those "
+            "strata are not compared."
+        )
     backbones = [
         f"{entry.name} is built on {entry.record.card.backbone}."
         for entry in (comparison.old, comparison.new)
@@ -141,7 +158,8 @@ def differences_table(
 ) -> Table:
     rows: list[list] = []
     for each in differences:
-        verdict = "worse: REGRESSION" if each.regression else each.verdict
+        fault = "worse" if each.passed_limit is None else f"beyond {each.passed_limit:g}"
+        verdict = f"{fault}: REGRESSION" if each.regression else each.verdict
         rows.append(
             [
                 comparison.old.metric(each.metric).heading,

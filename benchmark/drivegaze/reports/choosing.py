@@ -89,14 +89,14 @@ def make_table(
         return protocol_table([chosen for _, chosen in shown], protocol_names, keys, average)
 
     crossings = None if by is None else [split_names(each) for each in ([by] if isinstance(by, str) else by)]
-    axes = {axis: strata for entry in rows for axis, strata in entry.record.axes.items()}
+    axes = {axis: strata for entry in rows for axis, strata in entry.definitions.axes.items()}
     crossings = crossings and [
         list(dict.fromkeys(choose(name, axes, "axis") for name in crossing))
         for crossing in crossings
         if crossing
     ]
     every_stratum = dict.fromkeys(
-        stratum for entry in rows for each in entry.record.axes.values() for stratum in each
+        stratum for entry in rows for each in entry.definitions.axes.values() for stratum in each
     )
     kept = {choose(name, every_stratum, "stratum") for name in split_names(strata)}
     layouts = [
@@ -155,19 +155,19 @@ def _layout(
     prior: Entry | None,
     mean_map: list[Entry],
 ) -> Layout:
-    first = entries[0].first
-    texts, added = headline(entries, TEXT_HEADLINE), [[each.key] for each in entries[0].added]
-    keys = [key for key in keys if key.rpartition(".")[2] in (*BUILT_IN, *(name for [name] in added))]
+    definitions = entries[0].definitions
+    texts, added = headline(entries, TEXT_HEADLINE), [[key] for key in definitions.added]
+    keys = [key for key in keys if key.rpartition(".")[2] in (*BUILT_IN, *definitions.added)]
     scores: dict[Column, Score] = overall_columns(
         entries, keys or headline(entries, (*MAP_HEADLINE, *TEXT_HEADLINE, WELL_FORMED, *added)), prior
     )
     if mean_map and not (keys or prior) and mean_map[-1].has(PRIMARY[0]):
         scores |= overall_columns(entries, PRIMARY[:1], mean_map[-1])
-    for crossing in [[axis] for axis in first.record.axes] if crossings is None else crossings:
-        if not set(crossing) <= set(first.record.axes):
+    for crossing in [[axis] for axis in definitions.axes] if crossings is None else crossings:
+        if not set(crossing) <= set(definitions.axes):
             continue
         selections = [
-            each for each in first.selections(crossing) if _is_kept(each, strata, first.record.axes)
+            each for each in definitions.selections(crossing) if _is_kept(each, strata, definitions.axes)
         ]
         groups = [keys] if keys else [[key] for key in primary_metrics(entries)]
         if not keys and texts and crossing == ["scenario"]:  # as the W3DA papers lay it out

@@ -19,7 +19,7 @@ from drivegaze.reports.changes import change_cell, history_table, p_text
 from drivegaze.reports.content import Cell, Link
 from drivegaze.reports.html import render
 from drivegaze.reports.published import reported, reported_datasets
-from drivegaze.reports.scores import MODEL, RANK, Layout, overall_columns, score_table, strata_columns
+from drivegaze.reports.scores import CLOSE, MODEL, RANK, Layout, overall_columns, score_table, strata_columns
 from drivegaze.reports.table import Table
 from drivegaze.results.comparison import Comparison, Gate
 from drivegaze.results.entries import Entry
@@ -82,7 +82,7 @@ def _benchmark(board: Board) -> Json:
 
 def _contest(board: Board, contest: Contest) -> Json:
     """A model's scores are a list in the order of `strata`, whose first is all frames."""
-    first, primary = contest.entries[0].first, contest.primary
+    definitions, primary = contest.entries[0].definitions, contest.primary
     keys = list(dict.fromkeys([primary, *contest.metrics, *contest.other_metrics]))
     metrics = [_metric(contest, key) for key in keys]
     if contest.prior:
@@ -91,7 +91,7 @@ def _contest(board: Board, contest: Contest) -> Json:
         "kind": contest.kind,
         "strata": [
             dict(zip(("axis", "name"), selection[0] if selection else ("", "overall"), strict=True))
-            | dict(zip(("frames", "videos"), map("{:,}".format, first.sums.size(selection)), strict=True))
+            | dict(zip(("frames", "videos"), map("{:,}".format, definitions.size(selection)), strict=True))
             for selection in ((), *contest.selections)
         ],
         "models": [_model(board, contest, entry) for entry in contest.ranks],
@@ -138,6 +138,7 @@ def _metric(contest: Contest, key: str, prior: Entry | None = None) -> Json:
             {
                 "model": int(str(row.cells[MODEL])),
                 "rank": row.cells[RANK],
+                "close": row.cells[CLOSE],
                 "scores": [_cell(row.cells.get(column)) for column in scores],
             }
             for row in table.rows

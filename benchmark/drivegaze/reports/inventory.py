@@ -22,6 +22,7 @@ def inventory() -> dict[str, list[dict[str, Any]]]:
                 "maps": each.maps,
                 "texts": each.texts,
                 "revision": each.revision,
+                "text_revision": each.text_revision,
             }
             for each in PROTOCOLS.values()
         ],

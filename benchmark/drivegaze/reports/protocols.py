@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from drivegaze.reports.caveats import skipped
 from drivegaze.reports.content import Cell, Column, Row, Section
 from drivegaze.reports.scores import MAP_HEADLINE, MODEL, TEXT_HEADLINE, headline, label_of
 from drivegaze.reports.table import Table
@@ -61,18 +60,16 @@ def _section(
                         )
             rows += [Row({MODEL: model, **each}, metric.heading) for model, each in cells.items()]
     notes += [
-        f"{entry.model} has no place under {column.label}: its predictions made it skip {skipped(entry)}."
+        f"{entry.model} has no place under {column.label}: {reason}."
         for column, entries in group.items()
         for entry in entries
-        if entry.forfeits
+        if (reason := entry.why_unranked(entry.record.metrics[0]))
     ]
     return Section(signature.title + " (synthetic data)" * everyone[0].record.synthetic, rows, notes)
 
 
 def _placed(entries: Sequence[Entry], key: str, average: str) -> Iterator[tuple[Entry, Cell]]:
     """Best first. Equal values share a place."""
-    places: dict[float, int] = {}
-    for position, (entry, rank) in enumerate(ranked(entries, key, average), 1):
+    for entry, (rank, _) in ranked(entries, key, average).items():
         if estimate := entry.estimate(key, (), average):
-            place = rank and places.setdefault(round(estimate.value, 9), position)
-            yield entry, Cell(estimate.value, best=place == 1 < len(entries), rank=place)
+            yield entry, Cell(estimate.value, best=rank == 1 < len(entries), rank=rank)

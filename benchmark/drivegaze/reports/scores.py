@@ -15,7 +15,7 @@ from drivegaze.results.entries import PRIMARY, Entry, improvement, metric_of, ra
 from drivegaze.results.overlap import overlaps
 from drivegaze.results.statistics import FEWEST_VIDEOS, Selection
 
-RANK, MODEL = Column("", "Rank"), Column("", "Model")
+RANK, MODEL, CLOSE = Column("", "Rank"), Column("", "Model"), Column("", "Close to")
 MAP_HEADLINE = (
     ("kld",),
     ("cc",),
@@ -129,10 +129,10 @@ def score_table(
     sections = [_section(layout, average, intervals, by_regime, signed) for layout in layouts]
     facts = list(dict.fromkeys(column for layout in layouts for column in layout.facts))
     scores = list(dict.fromkeys(column for layout in layouts for column in layout.scores))
-    groups = list(dict.fromkeys(column.group for column in scores))
+    groups = {group: place for place, group in enumerate(dict.fromkeys(column.group for column in scores))}
     table = Table(
         [RANK, MODEL] if ranks else [MODEL],
-        [*sorted(scores, key=lambda column: groups.index(column.group)), *facts],
+        [*sorted(scores, key=lambda column: groups[column.group]), *facts],
         sections,
     )
     cells = [cell for row in table.rows for cell in row.cells.values() if isinstance(cell, Cell)]
@@ -151,30 +151,39 @@ def score_table(
         ranked_by = listing(
             list(dict.fromkeys(metric_of(layout.entries, layout.rank_by).label for layout in layouts))
         )
-        method.append(f"Ranked by {ranked_by}; models that a paired test cannot tell apart share a rank.")
+        method.append(f"Ranked by {ranked_by}.")
+        if any(row.cells.get(CLOSE) for row in table.rows):
+            table.columns.append(CLOSE)
+            method.append(
+                "“Close to” names the next better rank, where a paired test cannot tell the two apart."
+            )
     table.notes = [" ".join(method)]
     return table
 
 
 def _section(layout: Layout, average: str, intervals: bool, by_regime: bool, signed: bool) -> Section:
     first = layout.entries[0]
-    order = ranked(layout.entries, layout.rank_by, average)
+    order = list(ranked(layout.entries, layout.rank_by, average).items())
     by_regime &= any(entry.record.card.regime != "undeclared" for entry in layout.entries)
     if by_regime:
         order.sort(key=lambda placed: list(REGIMES).index(placed[0].record.card.regime))
-    sharing, versions = Counter(rank for _, rank in order), Counter(entry.model for entry in layout.entries)
+    sharing, versions = (
+        Counter(place.rank for _, place in order),
+        Counter(entry.model for entry in layout.entries),
+    )
     rows: dict[Entry, dict[Column, Cell | str]] = {
         entry: {
             RANK: f"{rank}{'=' * (sharing[rank] > 1)}" if rank else "",
+            CLOSE: f"rank {close_to}" if close_to else "",
             MODEL: layout.label(entry) if layout.label else label_of(entry, versions[entry.model] > 1),
             **{column: fact(entry) for column, fact in layout.facts.items()},
         }
-        for entry, rank in order
+        for entry, (rank, close_to) in order
     }
     frames: dict[Column, Cell | str] = {MODEL: "frames"}
     videos: dict[Column, Cell | str] = {MODEL: "videos"}
     for column, score in layout.scores.items():
-        size = first.first.sums.size(score.selection)
+        size = first.definitions.size(score.selection)
         frames[column], videos[column] = (f"{count:,}" for count in size)
         cells = {entry: cell for entry in rows if (cell := _cell(entry, score, average, intervals, size[1]))}
         sign = 1 if score.gain_over else metric_of(layout.entries, score.metric).sign
@@ -200,6 +209,7 @@ def _section(layout: Layout, average: str, intervals: bool, by_regime: bool, sig
         caveats(
             [entry for entry in layout.entries if entry in shown_rows],
             {score.metric for score in layout.scores.values()},
+            {axis for score in layout.scores.values() for axis, _ in score.selection},
         )
         + [f"Signature: {first.first.signature}".replace("|", " | ")] * signed
     )

@@ -4,11 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
-from drivegaze.common.errors import InputError, choose, listing
+from drivegaze.common.errors import InputError, choose, counted, listing
 from drivegaze.metrics.catalog import BUILT_IN, IG_SHARE, find_metric
 from drivegaze.metrics.metric import Metric
+from drivegaze.results.definitions import Definitions
 from drivegaze.results.record import Record, Signature
 from drivegaze.results.result import Result
 from drivegaze.results.statistics import CONFIDENCE, Estimate, Selection, mean_of
@@ -24,13 +27,16 @@ class Entry:
     Attributes:
         results: By seed.
         ceiling: The latest human ceiling of its benchmark, if there is one.
-        added: The added metrics of its benchmark, each as it was last computed. Scores that other code
-            gave under the same name are hidden. By default they are those of its first seed.
+        shared: The definitions of its whole benchmark; None if it stands alone.
     """
 
     results: Sequence[Result]
     ceiling: "Entry | None" = None
-    added: Sequence[Metric] = ()
+    shared: Definitions | None = None
+
+    @cached_property
+    def definitions(self) -> Definitions:
+        return self.shared or Definitions(self.results)
 
     @property
     def first(self) -> Result:
@@ -49,46 +55,60 @@ class Entry:
         return f"{self.model}@{self.first.version}"
 
     def metric(self, key: str) -> Metric:
-        return find_metric(key, self.added or self.record.added_metrics)
+        return self.definitions.metric(key)
 
     @cached_property
     def forfeits(self) -> dict[str, int]:
         """By metric, the frames that its predictions left without a score, which can flatter it."""
         return {key: count for result in self.results for key, count in result.record.forfeits.items()}
 
+    def why_unranked(self, metric: str) -> str:
+        """What about its predictions bars it from a rank and from the gate; empty if nothing does."""
+        if not self.metric(metric).is_text and any(each.record.negative_frames != 0 for each in self.results):
+            is_known = any(each.record.negative_frames for each in self.results)
+            return f"this protocol {'scored' if is_known else 'may have scored'} negative values of its maps"
+        skipped = [
+            f"{self.metric(key).label} on {counted(count, 'frame')}"
+            for key, count in self.forfeits.items()
+            if key == metric or key in BUILT_IN
+        ]
+        return f"its predictions made this protocol skip {listing(skipped)}" if skipped else ""
+
     def is_ranked(self, metric: str) -> bool:
-        """Whether it may have a rank. A forfeit of an added metric bars it from that metric alone."""
-        return not (self.first.is_ceiling or any(key == metric or key in BUILT_IN for key in self.forfeits))
+        return not (self.first.is_ceiling or self.why_unranked(metric))
 
     @cached_property
     def outdated(self) -> list[str]:
-        """Its added metrics that other code computed."""
-        own = (added for result in self.results for added in result.record.added_metrics)
-        return list(
-            dict.fromkeys(
-                each.key
-                for each in own
-                if each != find_metric(each.key, (*self.added, *self.record.added_metrics, each))
+        """Its metrics that other code computed than the latest."""
+        return [
+            key
+            for key in self.record.metrics
+            if any(
+                key in each.record.metrics and each.record.metric(key) != self.metric(key)
+                for each in self.results
             )
-        )
+        ]
 
     @cached_property
     def metrics(self) -> list[str]:
-        """Those that all its seeds have."""
+        """Those that all its seeds have, by the latest code."""
         keys = [
             key
             for key in self.record.metrics
-            if all(key in each.record.metrics for each in self.results)
-            and key.rpartition(".")[2] not in self.outdated
+            if all(key in each.record.metrics for each in self.results) and key not in self.outdated
         ]
         return keys + [IG_SHARE.key] * ("ig" in keys and self.ceiling is not None)
+
+    def holds(self, axes: Iterable[str]) -> bool:
+        """Whether all its seeds have the latest labels on these axes."""
+        return all(self.definitions.holds(result, [axis]) for axis in axes for result in self.results)
 
     def has(self, metric: str) -> bool:
         return metric in self.metrics
 
     def estimate(self, metric: str, selection: Selection = (), average: str = "frames") -> Estimate | None:
         """The mean over its seeds; None unless each of them has the metric there."""
-        if not self.has(metric):
+        if not (self.has(metric) and self.holds(axis for axis, _ in selection)):
             return None
         if metric == IG_SHARE.key and self.ceiling:
             gain, most = (each.estimate("ig", selection, average) for each in (self, self.ceiling))
@@ -101,7 +121,7 @@ class Entry:
 
 def metric_of(entries: Iterable[Entry], key: str) -> Metric:
     """The description of a metric that is built in, or that any of some entries has."""
-    return find_metric(key, (each for entry in entries for each in entry.added or entry.record.added_metrics))
+    return find_metric(key, (each for entry in entries for each in entry.definitions.added.values()))
 
 
 def improvement(new: Estimate, old: Estimate, metric: Metric) -> Estimate:
@@ -132,18 +152,17 @@ def by_benchmark(results: Iterable[Result]) -> dict[Signature, list[Entry]]:
 
     def entries(versions: dict[tuple, list[Result]]) -> list[Entry]:
         in_order = [seeds for _, seeds in sorted(versions.items())]
-        ceiling = next((Entry(seeds) for seeds in reversed(in_order) if seeds[0].is_ceiling), None)
-        records = sorted(
-            (each.record for seeds in in_order for each in seeds), key=lambda each: each.provenance.time
+        shared = Definitions(result for seeds in in_order for result in seeds)
+        ceiling = next(
+            (Entry(seeds, None, shared) for seeds in reversed(in_order) if seeds[0].is_ceiling), None
         )
-        added = {metric.key: metric for record in records for metric in record.added_metrics}
-        return [Entry(seeds, ceiling, tuple(added.values())) for seeds in in_order]
+        return [Entry(seeds, ceiling, shared) for seeds in in_order]
 
     return {signature: entries(grouped[signature]) for signature in sorted(grouped, key=place)}
 
 
 def require_same_frames(one: Result, other: Result) -> None:
-    if (one.record.axes, one.sums.videos, one.frames) != (other.record.axes, other.sums.videos, other.frames):
+    if (one.sums.videos, one.frames) != (other.sums.videos, other.frames):
         raise InputError(
             f"{one.path or one.model} and {other.path or other.model} have one signature but different "
             "frames. One of the records was edited: restore it, or run its model again."
@@ -151,7 +170,9 @@ def require_same_frames(one: Result, other: Result) -> None:
 
 
 def latest(entries: Sequence[Entry]) -> list[Entry]:
-    return list({(entry.model, entry.first.is_real): entry for entry in entries}.values())
+    """Each model's last version. One that was submitted gives way only to another that was."""
+    in_order = sorted(entries, key=lambda entry: entry.record.submitted)
+    return list({(entry.model, entry.first.is_real): entry for entry in in_order}.values())
 
 
 def named(entries: Sequence[Entry], reference: str) -> list[Entry]:
@@ -217,21 +238,34 @@ def only_benchmark(signatures: Iterable[Signature], subject: str) -> Signature:
     return (whole or candidates)[0]
 
 
-def ranked(entries: Sequence[Entry], metric: str, average: str) -> list[tuple[Entry, int | None]]:
-    """Best first. An entry shares the rank of its group's leader unless a paired test finds it worse."""
+class Place(NamedTuple):
+    """An entry's rank, if it has one.
+
+    Attributes:
+        close_to: The next better rank, if a paired test cannot tell the two entries apart.
+    """
+
+    rank: int | None = None
+    close_to: int | None = None
+
+
+def ranked(entries: Sequence[Entry], metric: str, average: str) -> dict[Entry, Place]:
+    """Rank entries by value, best first. Only equal values share a rank."""
     estimates = {
         entry: estimate
         for entry in entries
-        if entry.is_ranked(metric) and (estimate := entry.estimate(metric, (), average))
+        if (estimate := entry.estimate(metric, (), average)) and entry.is_ranked(metric)
     }
-    sign = -metric_of(entries, metric).sign
-    order = sorted(estimates, key=lambda entry: (sign * round(estimates[entry].value, 9), entry.name))
-    ranks: list[tuple[Entry, int | None]] = []
-    leader = 0
-    for place, entry in enumerate(order):
-        p_value = (estimates[entry] - estimates[order[leader]]).p_value
-        if p_value is not None and p_value < 1 - CONFIDENCE:
-            leader = place
-        ranks.append((entry, leader + 1))
+    losses = {entry: round(-entry.metric(metric).sign * each.value, 9) for entry, each in estimates.items()}
+    order = sorted(estimates, key=lambda entry: (losses[entry], entry.name))
+    places = dict.fromkeys(order[:1], Place(1))
+    for rank, (above, entry) in enumerate(pairwise(order), 2):
+        p_value = (estimates[entry] - estimates[above]).p_value
+        is_close = p_value is None or p_value >= 1 - CONFIDENCE
+        places[entry] = (
+            places[above]
+            if losses[entry] == losses[above]
+            else Place(rank, places[above].rank if is_close else None)
+        )
     others = sorted(set(entries) - set(estimates), key=lambda entry: (entry.first.is_ceiling, entry.name))
-    return ranks + [(entry, None) for entry in others]
+    return places | dict.fromkeys(others, Place())

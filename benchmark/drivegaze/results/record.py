@@ -14,6 +14,7 @@ from drivegaze.datasets.subset import Subset
 from drivegaze.digests import digest
 from drivegaze.metrics.catalog import BUILT_IN, find_metric
 from drivegaze.metrics.metric import Metric
+from drivegaze.metrics.protocols import PROTOCOLS
 from drivegaze.models.cards import ModelCard, Name, Strict, explain
 from drivegaze.results.cells import Cells
 
@@ -28,7 +29,11 @@ def count_column(metric: str) -> str:
 
 
 class Signature(Strict):
-    """All that makes two numbers comparable. Results whose signatures differ are never ranked together."""
+    """All that makes two numbers comparable. Results whose signatures differ are never ranked together.
+
+    Only `labels` may differ: those are the labels with which the benchmark was first stored, and each record
+    has its own.
+    """
 
     dataset: Name
     split: Literal["train", "val", "test"]
@@ -61,7 +66,7 @@ class Signature(Strict):
         return [
             f"{field} ({ours or 'none'} against {theirs or 'none'})"
             for (field, ours), (_, theirs) in zip(self, other, strict=True)
-            if ours != theirs
+            if ours != theirs and field != "labels"
         ]
 
 
@@ -103,8 +108,11 @@ class Record(Strict):
         labels: Combinations of labels: for each axis, the strata that a frame is in.
         cells: For each video and combination, as an index into `labels`, a sum per entry of `columns`.
         forfeits: For a protocol that skips them, the frames on which the prediction made a metric undefined.
+        negative_frames: Those that a protocol scored on negative values; None if that is not known.
+        text_revision: That of the text metrics, which rises apart from the signature's.
+        label_hashes, all_labels: Hashes of every frame's labels, on each axis and on them all.
         submitted: Whether it came in with a card.
-        checksum: A hash of the numbers, which `drivegaze check` uses to notice an edit.
+        checksum: A hash of all that a table takes from it, which `drivegaze check` uses to notice an edit.
     """
 
     format: Literal[1, 2] = 2
@@ -122,11 +130,15 @@ class Record(Strict):
     counts: dict[str, NonNegativeInt]
     unavailable: dict[str, str]
     forfeits: dict[str, NonNegativeInt]
+    negative_frames: NonNegativeInt | None = 0
     resized: dict[str, NonNegativeInt] = Field(default_factory=dict)
     submitted: bool = False
     metrics: tuple[str, ...]
     added_metrics: tuple[Metric, ...] = ()
+    text_revision: int = 1
     axes: dict[str, tuple[str, ...]]
+    label_hashes: dict[str, str] = Field(default_factory=dict)
+    all_labels: str = ""
     checksum: str
     columns: tuple[str, ...]
     labels: tuple[dict[str, tuple[str, ...]], ...]
@@ -164,11 +176,21 @@ class Record(Strict):
 
     def metric(self, key: str) -> Metric:
         """The description of a built-in metric, or of one that was added to this result."""
-        return find_metric(key, self.added_metrics)
+        return find_metric(key, self.added_metrics, self.text_revision)
 
     def numbers_digest(self) -> str:
         numbers = json.dumps([self.columns, self.labels, list(self.cells)], sort_keys=True)
-        return digest(self.signature, numbers)[:16]
+        if self.format == 1:
+            return digest(self.signature, numbers)[:16]
+        facts = self.model_dump_json(
+            exclude={"provenance", "checksum", "cells", "labels"}, exclude_defaults=True
+        )
+        return digest(facts, numbers)[:16]
+
+    def with_fields(self, **fields: Any) -> Self:
+        """A copy with other values for some fields, in today's format and with its checksum."""
+        record = self.model_copy(update={**fields, "format": FORMAT})
+        return record.model_copy(update={"checksum": record.numbers_digest()})
 
     def to_json(self) -> str:
         """With a line per field and per cell, so that differences read well."""
@@ -211,7 +233,7 @@ def read_record(path: Path) -> Record:
 
 
 def _from_format_1(record: Record) -> Record:
-    """Add the spec and the subset, which format 1 held only as the words of a command."""
+    """Add what format 1 lacks. It held the spec and the subset only as the words of a command."""
     spec, subset = StoredSpec(), None
     with suppress(ValueError, IndexError):
         words = shlex.split(record.provenance.command)
@@ -222,4 +244,12 @@ def _from_format_1(record: Record) -> Record:
         subset = Subset.model_validate(
             {"videos": videos and videos.split(","), "every": every or 1, "limit": limit}
         )
-    return record.model_copy(update={"format": FORMAT, "spec": spec, "subset": subset})
+    protocol = PROTOCOLS.get(record.signature.protocol)
+    is_as_given = (
+        record.card.values == "scores"
+        and "map" in record.card.outputs
+        and protocol
+        and protocol.maps != "default"
+    )
+    added = {"spec": spec, "subset": subset, "all_labels": record.signature.labels}
+    return record.model_copy(update=added | {"negative_frames": None if is_as_given else 0})

@@ -4,6 +4,7 @@ import numpy as np
 
 from drivegaze.models.cards import ModelCard
 from drivegaze.results.cells import Cells
+from drivegaze.results.definitions import share_axis
 from drivegaze.results.record import Record
 from drivegaze.results.result import Result
 
@@ -12,39 +13,51 @@ _VARYING_OPTIONS = ("weights", "device", "seed")
 
 
 def same_numbers(old: Record, new: Record) -> bool:
-    """Whether two records agree, but for the last digits and for added metrics that only one has."""
+    """Whether two records agree, but for the last digits, and for added metrics or axes that only one has."""
     unshared = {each.key for each in {*old.added_metrics} ^ {*new.added_metrics}}
     before, after = (
         {name: sums for name, sums in _columns(each).items() if _key(name) not in unshared}
         for each in (old, new)
     )
-    layouts = [(each.labels, each.cells.videos, each.cells.labels) for each in (old, new)]
-    return (
-        layouts[0] == layouts[1]
-        and before.keys() == after.keys()
-        and all(
-            (np.abs(sums - after[name]) <= 1e-7 * old.cells.sums[:, 0] + 1e-9 * np.abs(sums)).all()
-            for name, sums in before.items()
-        )
+    if before.keys() != after.keys() or old.text_revision != new.text_revision:
+        return False
+    axes = [axis for axis in old.axes if share_axis(old, new, axis)]
+    (cells, ours), (other_cells, theirs) = (
+        _summed_over(each, axes, [columns[name] for name in before])
+        for each, columns in ((old, before), (new, after))
+    )
+    return cells == other_cells and bool(
+        (np.abs(ours - theirs) <= 1e-7 * ours[:, :1] + 1e-9 * np.abs(ours)).all()
     )
 
 
-def amended(stored: Result, again: Result) -> Result:
-    """A stored result with what a repeat of it brings: a corrected card, or more metrics.
+def amended(stored: Result, again: Result) -> Result | None:
+    """A stored result with what a repeat of it brings: a corrected card, more metrics or more axes.
 
-    It has no path if it must be written anew.
+    It has no path if it must be written anew. None if `again` is no repeat, or the two cannot be made one.
     """
     old, new = stored.record, again.record
-    card = old.card if (old.origin, new.origin) == ("measured", "scored") or old.submitted else new.card
-    if not old.submitted:
-        card = card.model_copy(
-            update={"regime": old.card.regime if new.card.regime == "undeclared" else new.card.regime}
-        )
-    result = _with_added(stored, again)
-    if card == old.card:
-        return result
-    return result.with_fields(
-        card=card, origin="measured" if "measured" in (old.origin, new.origin) else "scored"
+    if not same_numbers(old, new):
+        return None
+    if old.submitted:
+        return Result(old, stored.path, again.scores if old.axes == new.axes else None)
+    shared = {axis for axis in old.axes if share_axis(old, new, axis)}
+    card = old.card if (old.origin, new.origin) == ("measured", "scored") else new.card
+    regime = old.card.regime if new.card.regime == "undeclared" else new.card.regime
+    card = card.model_copy(update={"regime": regime})
+    if shared == {*old.axes} == {*new.axes} and old.cells.labels == new.cells.labels:
+        result = _with_added(stored, again)
+    elif shared == {*new.axes} and {*new.added_metrics} <= {*old.added_metrics}:
+        result = stored
+    elif shared == {*old.axes} and {*old.added_metrics} <= {*new.added_metrics}:
+        result = again.with_fields(version=old.version, order=old.order, card=old.card)
+    else:
+        return None
+    origin = "measured" if "measured" in (old.origin, new.origin) else "scored"
+    return (
+        result
+        if (card, origin) == (result.record.card, result.record.origin)
+        else result.with_fields(card=card, origin=origin)
     )
 
 
@@ -103,7 +116,20 @@ def _with_added(stored: Result, again: Result) -> Result:
             "provenance": new.provenance,
         }
     )
-    return Result(record.model_copy(update={"checksum": record.numbers_digest()}), None, scores)
+    return Result(record.with_fields(), None, scores)
+
+
+def _summed_over(
+    record: Record, axes: list[str], columns: list[np.ndarray]
+) -> tuple[list[tuple], np.ndarray]:
+    """A record's cells as they would be with only some axes, and their sums in some columns."""
+    labels = [tuple(label[axis] for axis in axes) for label in record.labels]
+    own = [
+        (video, labels[label]) for video, label in zip(record.cells.videos, record.cells.labels, strict=True)
+    ]
+    places = {cell: place for place, cell in enumerate(dict.fromkeys(own))}
+    indices = np.array([places[cell] for cell in own])
+    return list(places), np.column_stack([np.bincount(indices, column) for column in columns])
 
 
 def _columns(record: Record) -> dict[str, np.ndarray]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
+from operator import getitem
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -33,7 +34,7 @@ class Result:
 
     def with_fields(self, **fields: Any) -> "Result":
         """A copy with other values for some fields of its record. It is not stored."""
-        return Result(self.record.model_copy(update=fields), None, self.scores)
+        return Result(self.record.with_fields(**fields), None, self.scores)
 
     @property
     def model(self) -> str:
@@ -81,8 +82,12 @@ class Result:
     def selections(self, by: Names) -> list[Selection]:
         """The strata of one axis, or the crossed strata of several, that hold frames."""
         axes = [choose(name, self.record.axes, "axis") for name in split_names(by)]
-        crossed = product(*([(axis, stratum) for stratum in self.record.axes[axis]] for axis in axes))
-        return [selection for selection in crossed if self.sums.size(selection)[0]]
+        present = {
+            strata for label in self.record.labels for strata in product(*(label[axis] for axis in axes))
+        }
+        places = [{stratum: place for place, stratum in enumerate(self.record.axes[axis])} for axis in axes]
+        in_order = sorted(present, key=lambda strata: list(map(getitem, places, strata)))
+        return [tuple(zip(axes, strata, strict=True)) for strata in in_order]
 
     @cached_property
     def strata(self) -> dict[str, list[Selection]]:

@@ -9,10 +9,11 @@ from drivegaze.common.errors import InputError, choose, listing
 from drivegaze.common.files import locked, replacing, stage_text, write_text
 from drivegaze.digests import digest
 from drivegaze.results.record import Signature
-from drivegaze.results.repeats import amended, same_numbers, unlike_cards, unlike_seeds
+from drivegaze.results.repeats import amended, unlike_cards, unlike_seeds
 from drivegaze.results.result import Result
 
 SYNTHETIC, REPORTED = "synthetic", "reported"
+_RECORDS = "[!.]*@*.json"
 _IGNORED = (
     f"# Per-frame scores, and results that say nothing of real drivers.\n*.parquet\n.lock\n/{SYNTHETIC}/\n"
 )
@@ -64,14 +65,24 @@ class Store:
         read.
         """
         paths = self.require_results()
-        names = {slug(name).partition("~")[0] for name in (reference, reference.rpartition("@")[0])}
-        results = _load([path for path in paths if re.split("[~@]", path.name)[0] in names] or paths)
+        names = {_stem(slug(name)) for name in (reference, reference.rpartition("@")[0])}
+        results = _load([path for path in paths if _stem(path.name) in names] or paths)
         if dataset is None:
             return results
         dataset = choose(
             dataset, sorted({result.signature.dataset for result in results}), f"dataset in {self.folder}:"
         )
         return [result for result in results if result.signature.dataset == dataset]
+
+    def known(self, signature: Signature, real: bool) -> Signature:
+        """The signature under which this benchmark is stored, with whatever labels; or else itself."""
+        own = self.folder_of(signature, real)
+        alike = own.parent.glob(f"{own.name.removesuffix(signature.key)}{'?' * len(signature.key)}")
+        for folder in [] if any(own.glob(_RECORDS)) else sorted(alike):
+            for stored in _load(sorted(folder.glob(_RECORDS))[:1]):
+                if not stored.signature.differences(signature):
+                    return stored.signature
+        return signature
 
     def versions(self, signature: Signature, model: str, real: bool) -> list[Result]:
         paths = sorted(self.folder_of(signature, real).glob(f"{slug(model)}@*.json"))
@@ -120,15 +131,18 @@ class Store:
 
     def place(self, result: Result, version: str | None, replace: bool = False) -> Result:
         """Give a new result its version, or amend the stored result that it repeats. It writes nothing."""
-        stored = self.versions(result.signature, result.model, result.is_real)
+        if (signature := self.known(result.signature, result.is_real)) != result.signature:
+            result = result.with_fields(signature=signature)
+        stored = self.versions(signature, result.model, result.is_real)
         orders = {earlier.version: earlier.record.order for earlier in stored}
         rivals = [
             each
             for each in stored
             if each.record.seed == result.record.seed and version in (None, each.version)
         ]
-        if rivals and same_numbers(rivals[-1].record, result.record) and not (replace and version):
-            return amended(rivals[-1], result)
+        if rivals and not (replace and version) and (repeat := amended(rivals[-1], result)):
+            return repeat
+        self._require_own_name(result, stored)
         if version is not None and rivals and not replace:
             raise InputError(
                 f"{rivals[-1].path} already holds {result.model}@{version}, with other numbers. "
@@ -149,6 +163,29 @@ class Store:
         order = orders.get(version, max(orders.values(), default=0) + 1)
         return result.with_fields(version=version, order=order)
 
+    def _require_own_name(self, result: Result, stored: Sequence[Result]) -> None:
+        """Refuse new numbers under the name of a submitted entry, or over a registered model's by another."""
+        name, record = result.model, result.record
+        if record.submitted:
+            return
+        paths = [path for path in self.paths() if _stem(path.name) == _stem(slug(name))]
+        if any(each.record.submitted and each.model.casefold() == name.casefold() for each in _load(paths)):
+            raise InputError(
+                f"The name '{name}' belongs to a submitted entry. Enter a new version with `drivegaze "
+                "submit`, "
+                "or give another --name or --results."
+            )
+        for earlier in (each.record for each in stored[-1:] if each.record.origin == "measured"):
+            if (
+                earlier.spec.reference == name
+                and record.spec.reference.casefold() != name
+                and record.card.summary != earlier.card.summary
+            ):
+                raise InputError(
+                    f"The name '{name}' belongs to the model that `drivegaze list` shows. Give "
+                    "another --name."
+                )
+
     def write(self, result: Result, staged: ExitStack) -> None:
         """Write a placed result. Its files take their places when `staged` closes without an error."""
         from drivegaze.results.frame_scores import read_scores, write_scores
@@ -159,6 +196,11 @@ class Store:
         beside = result.path.with_suffix(".parquet")
         if result.scores is not None and (is_new or read_scores(beside, result.record.checksum, []) is None):
             write_scores(staged.enter_context(replacing(beside)), result.scores, result.record.checksum)
+
+
+def _stem(file_name: str) -> str:
+    """The part of a record's file name that shows its model, in any letter case."""
+    return re.split("[~@]", file_name)[0]
 
 
 def _load(paths: Iterable[Path]) -> list[Result]:

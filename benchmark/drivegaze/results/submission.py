@@ -13,7 +13,7 @@ from drivegaze.common.limits import MOST_CARD_BYTES
 from drivegaze.models.cards import Input, Name, Strict, Values, explain
 from drivegaze.results.store import slug
 
-FORMAT = 1
+FORMAT = 2  # which differs from 1 only where a block of predictions names its seed
 _LARGEST = 10**15  # TOML has no bound on hexadecimal numbers, but Python has one on printing them
 
 TEMPLATE = """\
@@ -61,15 +61,22 @@ _AnyCase = BeforeValidator(_lower)
 
 
 class Predictions(Strict):
+    """Where the prediction files for one dataset and seed are, and how to read them."""
+
     dataset: Annotated[Name, _AnyCase]
     address: Address = Field(min_length=1)
     sha256: Annotated[str, _AnyCase] = Field(default="", pattern=r"^([0-9a-f]{64})?$")
     values: Annotated[Values, _AnyCase] = "density"
     shift: StrictInt = Field(default=0, gt=-_LARGEST, lt=_LARGEST)
+    seed: StrictInt | None = Field(
+        default=None, gt=-_LARGEST, lt=_LARGEST
+    )  # None for any that no block names
 
 
 class Submission(Strict):
-    format: Literal[1] = 1
+    """The card of an entry to the leaderboard."""
+
+    format: Literal[1, 2] = 1
     name: Name
     version: Annotated[Name, BeforeValidator(_version)]
     authors: tuple[Name, ...] = Field(min_length=1)
@@ -96,11 +103,19 @@ class Submission(Strict):
             "inputs": self.inputs,
         }
 
+    def files_for(self, dataset: str, seed: int) -> Predictions | None:
+        blocks = {each.seed: each for each in self.predictions if each.dataset == dataset}
+        return blocks.get(seed) or blocks.get(None)
+
     def to_toml(self) -> str:
         import tomli_w
 
         fields = self.model_dump(mode="json", exclude={"predictions"})
-        blocks = [f"\n[[predictions]]\n{tomli_w.dumps(each.model_dump())}" for each in self.predictions]
+        fields["format"] = FORMAT if any(each.seed is not None for each in self.predictions) else 1
+        blocks = [
+            f"\n[[predictions]]\n{tomli_w.dumps(each.model_dump(exclude_none=True))}"
+            for each in self.predictions
+        ]
         return tomli_w.dumps(fields) + "".join(blocks)
 
 

@@ -1,6 +1,8 @@
 """From a record's cells to estimates, for any selection of strata."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import partial, reduce
 
 import numpy as np
 
@@ -21,7 +23,16 @@ class Sums:
         videos, labels = record.cells.videos, record.cells.labels
         self.record, self.videos = record, sorted(set(videos))
         places = {name: place for place, name in enumerate(self.videos)}
-        self.video_of, self.label_of = np.array([places[name] for name in videos]), np.array(labels)
+        self.video_of = np.array([places[name] for name in videos])
+        in_stratum = defaultdict(list)
+        strata_of = [
+            [(axis, stratum) for axis, strata in label.items() for stratum in strata]
+            for label in record.labels
+        ]
+        for cell, label in enumerate(labels):
+            for stratum in strata_of[label]:
+                in_stratum[stratum].append(cell)
+        self._in_stratum = {stratum: np.array(cells) for stratum, cells in in_stratum.items()}
         self.columns = dict(zip(record.columns, record.cells.sums.T, strict=True))
         few = {axis: strata for axis, strata in record.axes.items() if len(strata) <= _MOST_IN_BATCH}
         usual = [(), *(((axis, stratum),) for axis, strata in few.items() for stratum in strata)]
@@ -37,6 +48,15 @@ class Sums:
             return None
         return self._batch(selection).estimates(metric, average).get(selection)
 
+    def cells_in(self, selection: Selection) -> np.ndarray:
+        """The positions of the cells that lie in every stratum of a selection."""
+        parts = [self._in_stratum.get(stratum, np.zeros(0, int)) for stratum in selection]
+        return (
+            reduce(partial(np.intersect1d, assume_unique=True), parts)
+            if parts
+            else np.arange(len(self.video_of))
+        )
+
     def _batch(self, selection: Selection) -> "_Batch":
         if selection not in self._batches:
             self._batches[selection] = _Batch(self, [selection])
@@ -50,11 +70,8 @@ class _Batch:
     """
 
     def __init__(self, sums: Sums, selections: Sequence[Selection]) -> None:
-        fits = [
-            [all(stratum in label[axis] for axis, stratum in selection) for label in sums.record.labels]
-            for selection in selections
-        ]
-        rows, self._cells = np.nonzero(np.array(fits)[:, sums.label_of])
+        own = [sums.cells_in(selection) for selection in selections]
+        rows, self._cells = np.repeat(np.arange(len(own)), list(map(len, own))), np.concatenate(own)
         self._selections, self._columns, self._width = selections, sums.columns, len(sums.videos) + 1
         self._places = rows * self._width + sums.video_of[self._cells]
         self._record = sums.record

@@ -85,7 +85,11 @@ def benchmarks(
         scorers = (MapScorer(protocol, baseline, pool), *extra) if has_maps else ()
         lacking = {key: _REASONS[need] for each in scorers for key, need in each.lacking(available).items()}  # type: ignore[arg-type]
         signature = Signature.model_validate(
-            shared | {"protocol": protocol.name, "revision": protocol.revision}
+            shared
+            | {
+                "protocol": protocol.name,
+                "revision": protocol.revision if has_maps else protocol.text_revision,
+            }
         )
         found.append(Benchmark(dataset, protocol, signature, scorers, lacking, added))
     return found

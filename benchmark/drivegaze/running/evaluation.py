@@ -116,8 +116,15 @@ def missing_floors(
     added = {each.metric for each in under[0].added if each.metric.is_text}
 
     def is_stored(name: str, benchmark: Benchmark) -> bool:
-        stored = store.versions(benchmark.signature, name, not dataset.synthetic)
-        return bool(stored) and added <= set(stored[-1].record.added_metrics)
+        stored = store.versions(
+            store.known(benchmark.signature, not dataset.synthetic), name, not dataset.synthetic
+        )
+        return any(
+            added <= set(each.record.added_metrics)
+            and (each.record.text_revision, each.record.all_labels)
+            == (benchmark.protocol.text_revision, benchmark.signature.labels)
+            for each in stored[-1:]
+        )
 
     names = [
         name for name in TEXT_FLOORS if name in registered("models").keys() - {each.model for each in scored}

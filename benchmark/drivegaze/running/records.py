@@ -10,7 +10,9 @@ import pandas as pd
 from drivegaze.common.errors import InputError
 from drivegaze.common.terms import Text
 from drivegaze.datasets.base import Dataset
+from drivegaze.datasets.fingerprint import labels_digest
 from drivegaze.digests import digest
+from drivegaze.metrics.maps.inputs import BLANK, NEGATIVE
 from drivegaze.results.record import FRAMES, Record, StoredSpec, count_column
 from drivegaze.results.result import Result
 from drivegaze.running.benchmark import Benchmark, scorers_of
@@ -30,6 +32,7 @@ class _Measured:
     unavailable: dict[str, str] = field(default_factory=dict)
     counts: dict[str, int] = field(default_factory=dict)
     forfeits: dict[str, int] = field(default_factory=dict)
+    negative_frames: int = 0
 
 
 class Recorder:
@@ -48,6 +51,7 @@ class Recorder:
                 blank.sum()
             )
 
+        self.label_hashes = {axis: labels_digest(dataset, [axis])[:12] for axis in dataset.axes}
         combination = np.zeros(len(self.rows), np.int64)
         for axis in dataset.axes:
             codes, labels = pd.factorize(self.frames[axis])
@@ -128,6 +132,10 @@ class Recorder:
                 if ("text" if each.metric.is_text else "map") in scores.outputs
             ),
             axes={name: axis.strata for name, axis in self.dataset.axes.items()},
+            label_hashes=self.label_hashes,
+            all_labels=benchmark.signature.labels,
+            text_revision=benchmark.protocol.text_revision if "text" in scores.outputs else 1,
+            negative_frames=measured.negative_frames,
             checksum="",
             columns=tuple(measured.summed),
             labels=tuple(self.labels),
@@ -137,13 +145,14 @@ class Recorder:
         per_frame = pd.concat(
             [self.frames.reset_index(drop=True).drop(columns=list(shown), errors="ignore"), shown], axis=1
         )
-        return Result(record.model_copy(update={"checksum": record.numbers_digest()}), None, per_frame)
+        return Result(record.with_fields(), None, per_frame)
 
     def _add_maps(
         self, measured: _Measured, benchmark: Benchmark, keys: Sequence[str], sheet: np.ndarray
     ) -> None:
-        *columns, blank = (sheet if len(sheet) == len(self.rows) else sheet[self.rows]).T.copy()
-        measured.counts.setdefault("frames with a blank prediction", int(np.nansum(blank)))
+        *columns, flags = (sheet if len(sheet) == len(self.rows) else sheet[self.rows]).T.copy()
+        measured.counts.setdefault("frames with a blank prediction", int(np.sum(flags == BLANK)))
+        measured.negative_frames += int(np.sum(flags == NEGATIVE))
         measured.unavailable |= benchmark.unavailable
         for key, column in zip(keys, columns, strict=True):
             if key in benchmark.unavailable:

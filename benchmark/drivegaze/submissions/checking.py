@@ -4,16 +4,39 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from drivegaze.common.errors import InputError
+from drivegaze.common.errors import InputError, listing
 from drivegaze.reports.boards import Cards
 from drivegaze.reports.leaderboard import Leaderboard
+from drivegaze.results.record import Record
 from drivegaze.results.repeats import same_numbers
 from drivegaze.results.result import Result
 from drivegaze.results.store import SYNTHETIC, Store
-from drivegaze.results.submission import cards_folder, read_cards
+from drivegaze.results.submission import Submission, cards_folder, read_cards
+from drivegaze.submissions.names import built_in_names, spelling
 
 if TYPE_CHECKING:
     from drivegaze.datasets.base import Dataset
+
+_NOT_FROM_FILES = (
+    "format",
+    "version",
+    "order",
+    "seed",
+    "spec",
+    "signature",
+    "provenance",
+    "checksum",
+    "cells",
+)
+_SINCE_FORMAT_1 = (
+    "resized",
+    "label_hashes",
+    "negative_frames",
+    "added_metrics",
+    "metrics",
+    "columns",
+    "unavailable",
+)
 
 
 def check(results: str | Path = "results", submissions: str | Path | None = None) -> list[str]:
@@ -58,15 +81,10 @@ def confirm(
         raise InputError(
             f"{source}: no such file or folder. Download the predictions from the address on their card."
         )
-    blocks = {
-        key: block
-        for key, card in cards.items()
-        for block in card.predictions
-        if block.dataset == dataset.name
-    }
+    blocks = {block for card in cards.values() for block in card.predictions if block.dataset == dataset.name}
     checksum = checksum_of(source)
-    owners = {key: block for key, block in blocks.items() if block.sha256 == checksum} or {
-        key: block for key, block in blocks.items() if matches(source, block.sha256)
+    owners = {each for each in blocks if each.sha256 == checksum} or {
+        each for each in blocks if matches(source, each.sha256)
     }
     if not owners:
         return [], [
@@ -75,11 +93,9 @@ def confirm(
         ]
     confirmed, faults = [], []
     for stored in Store(results).load(dataset.name):
-        if (
-            (block := owners.get((stored.model, stored.version)))
-            and stored.record.submitted
-            and stored.signature.split == dataset.split
-        ):
+        card = cards.get((stored.model, stored.version))
+        block = card and card.files_for(dataset.name, stored.record.seed)
+        if card and block and block in owners and stored.signature.split == dataset.split:
             again = evaluate(
                 source,
                 dataset,
@@ -93,13 +109,41 @@ def confirm(
                     f"{stored.path} was scored on other data: "
                     f"the signatures differ in {'; '.join(differences)}."
                 )
+            elif stored.record.text_revision != again.record.text_revision:
+                faults.append(
+                    f"{stored.path} was scored by an earlier revision of the text metrics. Submit it again."
+                )
             elif not same_numbers(stored.record, again.record):
                 faults.append(f"{stored.path} holds other numbers than its predictions give.")
+            elif fields := _unlike_fields(stored.record, again.record, card):
+                faults.append(f"{stored.path} differs from what its predictions give in {listing(fields)}.")
             else:
                 confirmed.append(stored)
     return confirmed, faults if confirmed or faults else [
         f"The card of {source} has no result on the {dataset.split} split of {dataset.name}."
     ]
+
+
+def _unlike_fields(stored: Record, again: Record, card: Submission) -> list[str]:
+    """The fields, other than the sums, in which a submitted record is not what its files give."""
+    expected = again.model_copy(
+        update={"card": again.card.model_copy(update=card.declared), "submitted": True}
+    )
+    fields = {*Record.model_fields} - {*_NOT_FROM_FILES, *(_SINCE_FORMAT_1 if stored.format == 1 else ())}
+    unlike = [
+        name
+        for name in Record.model_fields
+        if name in fields and getattr(stored, name) != getattr(expected, name)
+    ]
+    if stored.format == 1:  # which cannot have the metrics that were added to every run since
+        added = {each.key for each in again.added_metrics}
+        unlike += [
+            name
+            for name in ("metrics", "columns", "unavailable")
+            if [*getattr(stored, name)]
+            != [key for key in getattr(again, name) if key.rpartition(".")[2] not in added]
+        ]
+    return unlike
 
 
 def _committed(paths: list[Path], store: Store, stored: Sequence[Result]) -> list[Path]:
@@ -112,7 +156,7 @@ def _record_faults(store: Store, stored: Sequence[Result]) -> Iterator[str]:
     for result in stored:
         if result.record.checksum != result.record.numbers_digest():
             yield (
-                f"{result.path} was edited: its numbers do not match their checksum. "
+                f"{result.path} was edited: it does not match its checksum. "
                 "Restore it, or score the model again."
             )
         elif result.path != store.path_of(result):
@@ -134,14 +178,21 @@ def _card_faults(cards: Cards, stored: Sequence[Result], folder: Path) -> Iterat
                     f"{folder / card.file_name} gives {key} as {value}, but {result.path} has {recorded}. "
                     "Submit it again with --replace."
                 )
-        if result.record.origin == "scored" and not any(
-            each.dataset == result.signature.dataset and each.sha256 for each in card.predictions
+        if result.record.origin == "scored" and not (
+            (block := card.files_for(result.signature.dataset, result.record.seed)) and block.sha256
         ):
             yield (
                 f"{folder / card.file_name} lacks the address and checksum of its predictions for "
                 f"{result.signature.dataset}."
             )
+    first = {(each.signature, spelling(each.model)): each.record.order for each in reversed(submitted)}
+    for result in stored:
+        since = first.get((result.signature, spelling(result.model)))
+        if since and not result.record.submitted and result.record.order >= since:
+            yield f"{result.path} has the name of a submitted entry, but no card. Submit it, or remove it."
     entered = {(result.model, result.version) for result in submitted}
     for card in cards.values():
+        if spelling(card.name) in built_in_names():
+            yield f"{folder / card.file_name} has the name of a built-in model. Submit it under another."
         if (card.name, card.version) not in entered:
             yield f"{folder / card.file_name} has no result. Enter it with drivegaze submit, or remove it."

@@ -21,6 +21,7 @@ from drivegaze.running.benchmark import benchmarks
 from drivegaze.running.evaluation import missing_floors
 from drivegaze.running.runs import Executor, run_models
 from drivegaze.submissions.checksums import checksum_of, matches
+from drivegaze.submissions.names import require_free_name, spelling
 
 
 def submit(
@@ -54,8 +55,9 @@ def submit(
     submission = files = None
     try:
         submission = card if isinstance(card, Submission) else read_card(Path(card))
+        require_free_name(submission.name)
         if isinstance(source, Path) and source.exists():
-            files = _files_entry(submission, dataset, source)
+            files = _files_entry(submission, dataset, source, seed, read_cards(folder))
             others = [each for each in submission.predictions if each.dataset != files.dataset]
             submission = submission.model_copy(update={"predictions": (*others, files)})
         _merged(submission, read_cards(folder), _stored(store), replace)
@@ -136,22 +138,31 @@ def _stored(store: Store) -> list[Result]:
     return store.load() if store.paths() else []
 
 
-def _files_entry(submission: Submission, dataset: Dataset, source: Path) -> Predictions:
-    """The card's block for these files, with their checksum."""
-    blocks = [each for each in submission.predictions if each.dataset == dataset.name]
-    if len(blocks) != 1:
+def _files_entry(
+    submission: Submission,
+    dataset: Dataset,
+    source: Path,
+    seed: int,
+    cards: Mapping[tuple[str, str], Submission],
+) -> Predictions:
+    """The card's block for these files, with their checksum and seed."""
+    seeds = [each.seed for each in submission.predictions if each.dataset == dataset.name]
+    block = submission.files_for(dataset.name, seed)
+    if block is None or len(seeds) > len(set(seeds)):
         raise InputError(
             f'The card needs one [[predictions]] block with dataset = "{dataset.name}" and the address '
             "of the files."
         )
-    if not blocks[0].sha256:
-        return blocks[0].model_copy(update={"sha256": checksum_of(source)})
-    if not matches(source, blocks[0].sha256):
+    earlier = cards.get((submission.name, submission.version))
+    stored = [each for each in (earlier.predictions if earlier else ()) if each.dataset == dataset.name]
+    is_of_another_seed = any(each.sha256 == block.sha256 and (each.seed or 0) != seed for each in stored)
+    if block.sha256 and not is_of_another_seed and not matches(source, block.sha256):
         raise InputError(
             f"{source} has the checksum {checksum_of(source)}, not the card's. "
             "Submit the files at the card's address, or empty its sha256."
         )
-    return blocks[0]
+    checksum = block.sha256 if block.sha256 and not is_of_another_seed else checksum_of(source)
+    return block.model_copy(update={"sha256": checksum, "seed": seed or None})
 
 
 def _merged(
@@ -163,9 +174,10 @@ def _merged(
     """The card to store, with the predictions that it already has for other datasets. Refuses a clash."""
     name, version = submission.name, submission.version
     taken = {other for other, _ in cards} | {result.model for result in stored}
-    if clash := [other for other in taken if other != name and other.casefold() == name.casefold()]:
+    if clash := [other for other in taken if other != name and spelling(other) == spelling(name)]:
         raise InputError(
-            f"The name '{name}' clashes with '{clash[0]}', which differs only in letter case. Choose another."
+            f"The name '{name}' clashes with '{clash[0]}', which differs only in letter case or "
+            "punctuation. Choose another."
         )
     owners = {author for (other, _), card in cards.items() if other == name for author in card.authors}
     if owners and not owners & set(submission.authors) and not replace:
@@ -176,9 +188,13 @@ def _merged(
     own = [each for each in submission.predictions if each.sha256]
     if (earlier := cards.get((name, version))) is None:
         return submission.model_copy(update={"predictions": tuple(own)})
-    changed = [key for key, value in earlier if key != "predictions" and value != getattr(submission, key)]
-    blocks = {each.dataset: each for each in earlier.predictions}
-    changed += ["predictions"] * any(blocks.get(each.dataset, each) != each for each in own)
+    changed = [
+        key
+        for key, value in earlier
+        if key not in ("format", "predictions") and value != getattr(submission, key)
+    ]
+    blocks = {(each.dataset, each.seed): each for each in earlier.predictions}
+    changed += ["predictions"] * any(blocks.get((each.dataset, each.seed), each) != each for each in own)
     if changed and not replace:
         raise InputError(
             f"{name}@{version} is already submitted, and the cards differ in {listing(changed)}. "
@@ -195,7 +211,7 @@ def _merged(
             "Give a new version."
         )
     return submission.model_copy(
-        update={"predictions": tuple((blocks | {each.dataset: each for each in own}).values())}
+        update={"predictions": tuple((blocks | {(each.dataset, each.seed): each for each in own}).values())}
     )
 
 

@@ -9,6 +9,12 @@ from drivegaze.common.errors import InputError
 from drivegaze.metrics.maps.resize import resize
 
 Shape = tuple[int, int]
+BLANK, NEGATIVE = 1, 2  # what the last column of a sheet may say of a prediction
+
+
+def flag_of(lowest: float, highest: float) -> int:
+    """The flag of a prediction that is scored on values in this range."""
+    return NEGATIVE if lowest < 0 else BLANK * (highest == 0)
 
 
 def bits_of(maps: np.ndarray) -> np.ndarray:

@@ -54,8 +54,9 @@ def _arithmetic(name: str) -> Arithmetic:
 class MapScorer:
     """Scores batches of maps under one protocol. It is safe to share between threads.
 
-    A *sheet* has a row per frame: the metrics in the order of `keys`, then a 1 if the prediction
-    was blank. A metric is NaN where the truth leaves it undefined, and infinite where the prediction
+    A *sheet* has a row per frame: the metrics in the order of `keys`, then a flag if the prediction
+    was blank or negative. A metric is NaN where the truth leaves it undefined, and infinite where the
+    prediction
     does, which the default protocol never allows. Rows whose truth is blank are left as they are.
     """
 

@@ -19,7 +19,6 @@ class TextProtocol:
     empty_texts_match: bool = True
     # Whether a benchmark passes its scenarios as the `groups` of CIDEr's document frequencies.
     cider_per_scenario: bool = False
-    revision: int = 1
 
 
 CONTENT = TextProtocol(

@@ -8,7 +8,7 @@ from drivegaze.metrics.maps.compatible import formulas, roc
 from drivegaze.metrics.maps.compatible.prediction import Predicted, read_map
 from drivegaze.metrics.maps.compatible.recipes import Recipe
 from drivegaze.metrics.maps.compatible.truth import GriddedTruth, TrueFrame, cut
-from drivegaze.metrics.maps.inputs import Shape
+from drivegaze.metrics.maps.inputs import Shape, flag_of
 from drivegaze.metrics.metric import Keys, Need
 
 
@@ -56,7 +56,7 @@ class CompatibleArithmetic:
         for column, key in enumerate(self.needs):
             if key in wanted:
                 row[column] = scores[key] if math.isfinite(scores[key]) else math.inf
-        row[-1] = predicted.shape.lowest == predicted.shape.highest == 0
+        row[-1] = flag_of(predicted.shape.lowest, predicted.shape.highest)
 
     def _scores(self, predicted: Predicted, frame: TrueFrame, keys: Keys) -> dict[str, float]:
         recipe, shape, unit, lit = self.recipe, predicted.shape, predicted.unit, frame.lit

@@ -10,7 +10,7 @@ from drivegaze.common.compiled import log, vector_kernel
 from drivegaze.metrics.catalog import find_metric
 from drivegaze.metrics.maps.definitions import EPSILON
 from drivegaze.metrics.maps.formulas import Moments, moments
-from drivegaze.metrics.maps.inputs import Shape, checked_range, in_safe_range
+from drivegaze.metrics.maps.inputs import Shape, checked_range, flag_of, in_safe_range
 from drivegaze.metrics.maps.points import BORJI_STEPS
 from drivegaze.metrics.maps.resize import resize
 from drivegaze.metrics.maps.truth import Chance, TruthBatch, chance_at
@@ -97,7 +97,7 @@ def _fill(row: np.ndarray, predicted: Predicted, truth: MitTruth, frame: int) ->
     for column, key in enumerate(_METRICS):
         if key in scores:
             row[column] = scores[key] if math.isfinite(scores[key]) else math.inf
-    row[-1] = predicted.shape.lowest == predicted.shape.highest == 0
+    row[-1] = flag_of(predicted.shape.lowest, predicted.shape.highest)
 
 
 def _map_scores(predicted: Predicted, truth: MitTruth, frame: int) -> dict[str, float]:
