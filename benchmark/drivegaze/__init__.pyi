@@ -12,8 +12,11 @@ from .models.predictor import Prediction as Prediction
 from .models.predictor import Predictor as Predictor
 from .models.registry import DatasetEntry as DatasetEntry
 from .models.registry import ModelEntry as ModelEntry
+from .pictures.predicting import predict as predict
+from .pictures.showing import show as show
 from .reports.choosing import make_table as make_table
 from .reports.comparing import compare as compare
+from .reports.cost_plot import cost_plot as cost_plot
 from .reports.leaderboard import write_leaderboard as write_leaderboard
 from .results.comparison import Comparison as Comparison
 from .results.result import Result as Result

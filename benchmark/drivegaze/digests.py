@@ -48,10 +48,4 @@ def digest_files(paths: Sequence[Path]) -> str:
     size = sum(size for _, size, _, _ in stamps)
     if size < _WORTH_CACHING or time.time_ns() - max(changed for *_, changed in stamps) < _CLOCK_TICK:
         return from_bytes()
-    return cached(f"digests/{digest(stamps)}", lambda entry: entry.write_text(from_bytes()), _read_digest)
-
-
-def _read_digest(entry: Path) -> str:
-    if len(text := entry.read_text()) != 64:
-        raise ValueError("not a SHA-256")
-    return text
+    return cached(f"digests/{digest(stamps)}", lambda entry: entry.write_text(from_bytes()), Path.read_text)

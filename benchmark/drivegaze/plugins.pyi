@@ -4,6 +4,7 @@ from .common.errors import counted as counted
 from .common.errors import listing as listing
 from .common.files import cache_folder as cache_folder
 from .common.files import cached as cached
+from .common.files import checksum_path as checksum_path
 from .common.files import locked as locked
 from .common.files import replacing as replacing
 from .common.progress import log as log

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from drivegaze import InputError, ModelCard, ModelEntry
-from drivegaze.plugins import Regime, cache_folder, imported, locked, log
+from drivegaze.plugins import Regime, cache_folder, cached, checksum_path, imported, log
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,8 @@ class Release:
                 f"{self.directions} at {self.url} and pass it as {self.flag}. "
                 "Keep its name, which says what it was trained on."
             )
-        if (path := self.path).exists():
+        # A file with no checksum beside it was put there by the user.
+        if (path := self.path).exists() and not (self.direct and checksum_path(path).exists()):
             return path
         remedy = f"{self.directions} at {self.url} and save it as {path}, or pass its path as {self.flag}."
         if not self.direct:
@@ -62,11 +63,12 @@ class Release:
 
         import pooch  # slow to import
 
+        def download(scratch: Path) -> None:
+            log.info("Downloading %s", self.url)
+            pooch.retrieve(self.url, None, scratch.name, scratch.parent)  # no author publishes a checksum
+
         try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with locked(path.with_name(f"{path.name}.lock")):
-                log.info("Downloading %s", self.url)
-                pooch.retrieve(self.url, None, path.name, path.parent)  # no author publishes a checksum
+            cached(f"weights/{path.name}", download, Path)
         except (OSError, ValueError) as error:
             raise InputError(f"{self.filename}: the download failed ({error}). {remedy}") from error
         return path

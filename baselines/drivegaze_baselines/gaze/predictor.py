@@ -5,8 +5,9 @@ the network: on a GPU one worker, on batches; on a CPU one per core, which waste
 layer among the cores.
 """
 
+import copy
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Executor, Future
 from functools import partial
 from pathlib import Path
 from threading import Lock
@@ -31,6 +32,13 @@ PASSES_PER_CALL = 8  # for each worker, so that little time goes in waiting for 
 class _Picture(NamedTuple):
     pixels: Tensor
     original_size: Size
+
+
+class _AtOnce(Executor):
+    def submit(self, function: Callable[..., Any], /, *arguments: Any, **named: Any) -> Future:
+        future: Future = Future()
+        future.set_result(function(*arguments, **named))
+        return future
 
 
 class _SharedFeatures:
@@ -86,7 +94,8 @@ class GazePredictor:
             raise InputError(f"The option batch_size takes a whole number from 1 up, not {batch_size!r}.")
         self._placement = Placement.chosen(device, precision)
         self.device = self._placement.device
-        self.model = open_model(name, weights or RELEASED, **options)
+        self._open_model = partial(open_model, name, weights or RELEASED, **options)
+        self.model = self._open_model()
         self.model.network = accelerated(self.model.network).to(self.device)
         self.card = self.model.card
 
@@ -94,9 +103,17 @@ class GazePredictor:
         workers = min(cores, MOST_WORKERS) if on_cpu else 1
         self._clips_per_pass = batch_size or (1 if on_cpu else GPU_BATCH)
         self.batch_size = max(PASSES_PER_CALL, 2 * self._clips_per_pass) * workers
-        self._readers = threads_of(cores, 1)
-        self._workers = threads_of(workers, cores // workers if on_cpu else 1)
+        self._readers: Executor = threads_of(cores, 1)
+        self._workers: Executor = threads_of(workers, cores // workers if on_cpu else 1)
         self.start_video()
+
+    def plain(self) -> "GazePredictor":
+        """A copy that runs the network as its authors wrote it, in the calling thread, to count its cost."""
+        plain = copy.copy(self)
+        plain.model = self._open_model()
+        plain.model.network.eval().to(self.device)
+        plain._readers = plain._workers = _AtOnce()
+        return plain
 
     def start_video(self) -> None:
         self._video: str | None = None
@@ -121,7 +138,7 @@ class GazePredictor:
             self._video = clip.video_id
         window, span = self.model.window(clip), self.model.network.span
         frames = [each for each in window if each]
-        self._forget_before(frames[0].frame)
+        self._forget_before(min(each.frame for each in frames))
         for each in frames:
             if each.frame not in self._pictures:
                 fetched = [each.fetch(layer) for layer in self.model.layers]

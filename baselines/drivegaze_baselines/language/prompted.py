@@ -108,6 +108,7 @@ class InContext(Prompted):
     """A prompted model that draws its examples from the training split."""
 
     def fit(self, training: Dataset) -> None:
+        self.fitted_on = training
         self._add_examples(training)
 
 

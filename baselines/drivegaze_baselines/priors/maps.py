@@ -32,6 +32,7 @@ class MeanMap(Uniform):
     """Predicts the dataset's own baseline, so its information gain is 0."""
 
     def fit(self, training: Dataset) -> None:
+        self.fitted_on = training
         self.prediction = Prediction(reference_of(training).baseline, fixed=True)
 
 
@@ -49,6 +50,7 @@ class TaskPrior:
         self.shrinkage = float(shrinkage)
 
     def fit(self, training: Dataset) -> None:
+        self.fitted_on = training
         manoeuvres = list(product(LATERAL, LONGITUDINAL))
         codes = np.concatenate([_manoeuvre_codes(training, video) for video in training.videos])
         means = mean_maps(training, [np.flatnonzero(codes == code) for code in range(len(manoeuvres))])

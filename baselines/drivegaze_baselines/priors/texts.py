@@ -12,6 +12,7 @@ from drivegaze.plugins import Text
 
 class ShuffledText:
     def fit(self, training: Dataset) -> None:
+        self.fitted_on = training
         self.answers = [references[0] for references in training.references()]
 
     def predict(self, clips: Sequence[Clip]) -> list[Prediction]:
@@ -21,6 +22,7 @@ class ShuffledText:
 class ConstantText:
     def fit(self, training: Dataset) -> None:
         """Take the answer whose pairs of words are, on average, in the most answers."""
+        self.fitted_on = training
         answers = [references[0] for references in training.references()]
         usage = Counter(pair for answer in answers for pair in _word_pairs(answer))
 

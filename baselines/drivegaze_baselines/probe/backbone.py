@@ -15,7 +15,7 @@ from drivegaze_baselines.devices import Placement
 from drivegaze_baselines.hub import loading, model_folder
 from drivegaze_baselines.imaging import IMAGENET_DEVIATION, IMAGENET_MEAN, per_channel
 
-LEVELS = 4  # evenly spaced layers, ending with the last
+LEVELS = 5  # the layers a third and two thirds of the way up, and the last three
 
 
 class Backbone:
@@ -73,5 +73,8 @@ class Backbone:
                 **{name: value for name, value in optional.items() if name in self._accepted},
             ).hidden_states
         # Class and register tokens come before the patches.
-        chosen = [layers[(len(layers) - 1) * n // LEVELS][:, -patches:] for n in range(1, LEVELS + 1)]
+        last = len(layers) - 1
+        chosen = [
+            layers[n][:, -patches:] for n in (last // 3, 2 * last // 3, max(last - 2, 0), last - 1, last)
+        ]
         return torch.cat([functional.layer_norm(each.float(), each.shape[-1:]) for each in chosen], -1).half()

@@ -23,7 +23,7 @@ from drivegaze_baselines.driving import FEATURE_COUNTS, driving_features
 from drivegaze_baselines.gaze.losses import VINET_EPSILON, kl_divergence
 from drivegaze_baselines.headers import RELEASED, Origin
 from drivegaze_baselines.probe import CARD
-from drivegaze_baselines.probe.backbone import Backbone
+from drivegaze_baselines.probe.backbone import LEVELS, Backbone
 from drivegaze_baselines.probe.head import MAP_SIZE, Head
 from drivegaze_baselines.training import job
 from drivegaze_baselines.training.recipe import Recipe
@@ -76,7 +76,7 @@ class Probe(Trainable):
         warm_up=20,
         fade=True,
         batch_size=4,
-        epochs=18,
+        epochs=26,
     )
 
     def __init__(self, backbone: Backbone, architecture: Architecture) -> None:
@@ -111,7 +111,7 @@ class Probe(Trainable):
 
     @property
     def picture_key(self) -> object:
-        return self.backbone.digest, self.backbone.placement.dtype, self.card.spacing
+        return self.backbone.digest, LEVELS, self.backbone.placement.dtype, self.card.spacing
 
     def views(self, pictures: Tensor) -> Tensor:
         """From (batch, 3, height, width) bytes to the features of both views' patches, end to end."""

@@ -23,7 +23,6 @@ class ProbePredictor:
     """
 
     public_options = ("precision", "backbone")
-    neutral_options = ("batch_size",)
     stateless = True  # what it keeps between clips only saves work
 
     def __init__(
@@ -48,7 +47,8 @@ class ProbePredictor:
     @torch.inference_mode()
     def _predict(self, clip: Clip) -> np.ndarray:
         history = clip.history
-        self._features = {frame: kept for frame, kept in self._features.items() if frame >= history[0].frame}
+        first = min(each.frame for each in history)
+        self._features = {frame: kept for frame, kept in self._features.items() if frame >= first}
         for each in history:
             if each.frame not in self._features:
                 picture = torch.tensor(each.fetch()())[None].permute(0, 3, 1, 2)

@@ -76,6 +76,7 @@ class TaskNet:
         )
 
     def fit(self, training: Dataset) -> None:
+        self.fitted_on = training
         self._inputs = self._wanted if "telemetry" in training.inputs else self._wanted - {"telemetry"}
         training = training.thinned(MOST_FRAMES)
         features = self._features(

@@ -9,12 +9,12 @@ import numpy as np
 from drivegaze.audit.makeup import rows_in
 from drivegaze.audit.splits import drives_of
 from drivegaze.common.errors import InputError, choose, counted
-from drivegaze.common.files import replacing
 from drivegaze.common.progress import log
 from drivegaze.datasets.base import Dataset
 from drivegaze.datasets.means import mean_maps
 from drivegaze.datasets.scout.drives import DreyeveDrives
 from drivegaze.metrics.maps.resize import resize
+from drivegaze.reports.saving import check_figure_path, save_figure
 from drivegaze.strata.axes import CONTEXT
 
 MOST_MAPS = 1000  # per stratum and split
@@ -34,10 +34,6 @@ class Panel(NamedTuple):
 class Mean(NamedTuple):
     image: np.ndarray | None
     frames: int
-
-
-def check_figure_path(path: Path) -> None:
-    choose(path.suffix.removeprefix("."), ("png", "svg", "pdf"), "format of figure")
 
 
 def mean_gaze_figure(datasets: Sequence[Splits], path: str | Path, by: Sequence[str] = ()) -> Path:
@@ -150,5 +146,4 @@ def _draw(means: dict[str, list[Mean]], panels: Sequence[Panel], path: Path) -> 
         for index, axes in zip(band, block[0], strict=False):
             axes.set_title(panels[index].title, size=10, parse_math=False)
     figure.suptitle("Mean gaze. Brightness is the square root of the density, scaled in each panel.", size=10)
-    with replacing(path) as scratch:
-        figure.savefig(scratch, dpi=110)
+    save_figure(figure, path, dpi=110)

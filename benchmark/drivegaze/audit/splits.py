@@ -56,8 +56,12 @@ def open_splits(
 def open_beside(written: str, annotations: Place, split: str | None) -> list[Dataset]:
     """A dataset to set beside the audited one, written as NAME or NAME=ROOT."""
     name, _, root = written.partition("=")
-    annotated = issubclass(_class_of(name), Annotated | GazeOnly)
-    return open_splits(name, root or None, annotations if annotated else None, split, {})
+    return open_splits(name, root or None, annotations if takes_annotations(name) else None, split, {})
+
+
+def takes_annotations(name: str) -> bool:
+    """Whether a dataset reads the SCOUT annotations."""
+    return issubclass(_class_of(name), Annotated | GazeOnly)
 
 
 def drives_of(dataset: Dataset) -> Drives | None:

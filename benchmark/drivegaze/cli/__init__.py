@@ -15,8 +15,10 @@ from drivegaze.cli import (
     entries,
     labelling,
     listing,
+    pictures,
     reporting,
     scoring,
+    tables,
     training,
 )
 from drivegaze.cli.console import BAD_INPUT, complain, showing_progress
@@ -35,8 +37,10 @@ for verb in (
     listing.list_,
     scoring.run,
     scoring.score,
+    pictures.predict,
+    pictures.show,
     training.train,
-    reporting.table,
+    tables.table,
     reporting.leaderboard,
     reporting.compare,
     reporting.history,

@@ -41,8 +41,8 @@ def audit(
 ) -> None:
     """Show a dataset's make-up and faults. Its annotations are enough; its download shows more."""
     from drivegaze import audit as auditing
-    from drivegaze.audit.figure import check_figure_path
     from drivegaze.audit.splits import open_beside
+    from drivegaze.reports.saving import check_figure_path
 
     if (dataset is None) == (truth is None) or (truth and root):
         raise InputError("Name what to audit with --dataset (see `drivegaze list`), or with --truth alone.")

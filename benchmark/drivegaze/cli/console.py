@@ -31,7 +31,11 @@ def complain(faults: Sequence[str]) -> None:
 
 
 def print_json(content: Any, output: Path | None = None) -> None:
-    emit(json.dumps(content, indent=2, allow_nan=False) + "\n", output)
+    emit(json_text(content), output)
+
+
+def json_text(content: Any) -> str:
+    return json.dumps(content, indent=2, allow_nan=False) + "\n"
 
 
 def show(*tables: "Table | None") -> None:
@@ -51,12 +55,16 @@ def format_of(named: str | None, output: Path | None) -> str:
     return "markdown" if chosen == "terminal" and output else chosen
 
 
-def emit(text: str, output: Path | None) -> None:
+def emit(text: str, output: Path | None, replace: bool = False) -> None:
+    """Print a report, or write it. Only with `replace` may it take the place of a file of data."""
     if output is None:
         print(text, end="")
     else:
         from drivegaze.common.files import write_text
+        from drivegaze.common.outputs import require_replaceable
 
+        if not replace:
+            require_replaceable(output)
         write_text(output, text)
         note(f"Wrote {output}")
 

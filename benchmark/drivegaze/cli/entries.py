@@ -7,9 +7,9 @@ from typer import Argument, Exit, Option
 
 import drivegaze
 from drivegaze.cli import options as o
-from drivegaze.cli.console import FAILED, complain, emit, note, print_json
+from drivegaze.cli.console import FAILED, complain, emit, note, print_json, show
 from drivegaze.cli.groups import Data, ModelSettings, with_groups
-from drivegaze.cli.scoring import report, running_models
+from drivegaze.cli.scoring import running_models
 from drivegaze.common.errors import InputError
 
 
@@ -68,7 +68,21 @@ def submit(
             options=model.parsed(),
             workers=workers,
         )
-    report([result], as_json)
+    if as_json:
+        print_json([result.summary()])
+    else:
+        from drivegaze.reports.choosing import short_table
+        from drivegaze.results.store import Store
+
+        store = Store(results)
+        others = [
+            each
+            for each in (store.load() if store.paths() else [])
+            if store.path_of(each) != store.path_of(result)
+        ]
+        show(short_table([result], [each for each in others if each.is_real == result.is_real]))
+    if result.path:
+        note(f"{result.model}@{result.version} is in {result.path}")
     note(
         "The entry is sound. This was a dry run, so nothing was written."
         if dry_run

@@ -1,12 +1,13 @@
 """The verbs that write tables for the user's own files: label and frames."""
 
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from drivegaze.cli import options as o
-from drivegaze.cli.console import emit, note, print_json
+from drivegaze.cli.console import emit, json_text, note
 from drivegaze.common.errors import InputError
 
 if TYPE_CHECKING:
@@ -46,6 +47,7 @@ def label(
         float | None, Option(metavar="N", help="The cost of a change point. By default, 100.")
     ] = None,
     output: Output = None,
+    replace: Annotated[bool, Option("--replace", help="Overwrite the output, if it exists.")] = False,
     as_json: o.Json = False,
 ) -> None:
     """Label actions from the vehicle's speed. The output is a labels table for your own dataset."""
@@ -69,7 +71,12 @@ def label(
     )
     for name, counts in labelled.faults.items():
         note(f"Video {name} has {labelling.describe_faults(counts)}.")
-    _emit(labelled.table, output, as_json)
+    text = _text_of(labelled.table, output, as_json)
+    if output and output.exists() and not replace and output.read_bytes() != text.encode():
+        raise InputError(
+            f"{output} exists, and may hold labels of yours. Name another file, or give --replace."
+        )
+    emit(text, output, replace=True)
 
 
 def frames(
@@ -89,15 +96,23 @@ def frames(
     from drivegaze.running.files import expected_frames
 
     opened = o.chosen_dataset(dataset, truth, root, annotations, split, data_options, videos, every, limit)
-    _emit(expected_frames(opened), output, as_json)
+    text = _text_of(expected_frames(opened), output, as_json)
+    emit(text, output, replace=bool(output and output.is_file() and _is_list_of_frames(output)))
 
 
-def _emit(table: "pd.DataFrame", output: Path | None, as_json: bool) -> None:
+def _is_list_of_frames(path: Path) -> bool:
+    """Whether a file has only the columns that `frames` writes, so that nothing of the user's is in it."""
+    with path.open(encoding="utf-8", errors="replace") as file:
+        head = file.read(1 << 14)
+    names = re.findall(r'^ {4}"(.*?)":', head, re.MULTILINE) or head.partition("\n")[0].split(",")
+    return {"video", "frame"} <= set(names) <= {"video", "frame", "id", "question"}
+
+
+def _text_of(table: "pd.DataFrame", output: Path | None, as_json: bool) -> str:
     from drivegaze.media.tables import csv_text
 
     if output and output.suffix.lower() not in (".csv", ".json"):
         raise InputError(f"{output}: the table is written as CSV or JSON. End the name with .csv or .json.")
     if as_json or (output and output.suffix.lower() == ".json"):
-        print_json(table.to_dict("records"), output)
-    else:
-        emit(csv_text(table), output)
+        return json_text(table.to_dict("records"))
+    return csv_text(table)

@@ -63,6 +63,13 @@ Values = Annotated[
     str | None, Option(metavar="KIND", help="How to read the maps: density (the default), log or scores.")
 ]
 Workers = Annotated[int | None, Option(metavar="N", help="Threads that score. By default, one per core.")]
+FitOn = Annotated[
+    str | None, Option(metavar="NAME[=ROOT]", help="Fit the priors on this dataset's training split.")
+]
+FitOptions = Annotated[
+    list[str] | None, Option("--fit-option", metavar="KEY=VALUE", help="An option of that dataset.")
+]
+Full = Annotated[bool, Option("--full", help="Print every stratum, with intervals and notes.")]
 Json = Annotated[bool, Option("--json", help="Print JSON, and nothing else.")]
 Format = Annotated[
     str | None, Option("--format", "-f", metavar="NAME", help="terminal, markdown, latex or csv.")
@@ -107,6 +114,30 @@ def model_options(written: Sequence[str] | None, weights: Path | None, device: s
     return pairs(written) | {
         key: str(value) for key, value in (("weights", weights), ("device", device)) if value
     }
+
+
+def dataset_to_fit_on(
+    written: str | None, options: Sequence[str] | None, annotations: Path | None
+) -> "Dataset | None":
+    """The training split that `--fit-on` names: a dataset, NAME=ROOT, or a folder of the user's."""
+    if written is None:
+        if options:
+            raise InputError("--fit-option belongs to a dataset that --fit-on names. Name one.")
+        return None
+    from drivegaze.audit.splits import takes_annotations
+    from drivegaze.models.registry import registered
+
+    name, _, root = written.partition("=")
+    if Path(written).expanduser().is_dir() and written.casefold() not in registered("datasets"):
+        name, root = "folder", written
+    return chosen_dataset(
+        name,
+        None,
+        Path(root) if root else None,
+        annotations if takes_annotations(name) else None,
+        "train",
+        options,
+    )
 
 
 def chosen_dataset(

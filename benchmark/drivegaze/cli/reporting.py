@@ -1,6 +1,5 @@
 """The verbs that read the store: table, leaderboard, compare and history."""
 
-import json
 from collections.abc import Callable
 from functools import wraps
 from inspect import Parameter, Signature, signature
@@ -26,71 +25,6 @@ MinAbsolute = Annotated[float, Option(help="The same in the metric's units. A lo
 ResultName = Annotated[
     str, Argument(help="A record's path, model@version, or a model for its latest version.")
 ]
-
-
-def table(
-    datasets: Annotated[
-        list[str] | None,
-        Option("--dataset", "-d", metavar="NAMES", help="Only these datasets, stacked in this order."),
-    ] = None,
-    models: Annotated[
-        list[str] | None,
-        Option("--model", "--models", metavar="NAMES", help="Only these: model or model@version."),
-    ] = None,
-    metrics: Annotated[
-        list[str] | None,
-        Option(
-            "--metric", "--metrics", metavar="NAMES", help="These metrics, or all. The first ranks the rows."
-        ),
-    ] = None,
-    by: Annotated[
-        list[str] | None,
-        Option(
-            metavar="AXES",
-            help="An axis, or two crossed: action,weather. May be repeated. 'none' shows no strata.",
-        ),
-    ] = None,
-    strata: Annotated[
-        list[str] | None, Option("--strata", metavar="NAMES", help="Only these strata.")
-    ] = None,
-    average: o.Average = "frames",
-    gain_over: Annotated[
-        str | None,
-        Option(metavar="MODEL", help="Show each score as an improvement on this model, such as mean-map."),
-    ] = None,
-    intervals: Annotated[bool, Option(help="Show 95% intervals over videos.")] = True,
-    split: o.OnlySplit = None,
-    protocols: Annotated[
-        list[str] | None,
-        Option(
-            "--protocol", metavar="NAMES", help="Only this protocol. Several show how values and ranks move."
-        ),
-    ] = None,
-    signature: o.OnlySignature = None,
-    results: o.Results = o.RESULTS,
-    format_: o.Format = None,
-    output: o.Output = None,
-    as_json: o.Json = False,
-) -> None:
-    """Make a stratified table from stored results."""
-    made = drivegaze.make_table(
-        results,
-        datasets=o.joined(datasets),
-        split=split,
-        protocols=o.joined(protocols),
-        signature=signature,
-        models=o.joined(models),
-        metrics=o.joined(metrics),
-        by=[] if by == ["none"] else by or None,
-        strata=o.joined(strata),
-        average=average,
-        gain_over=gain_over,
-        intervals=intervals,
-    )
-    if as_json:
-        emit(made.to_frame().to_json(orient="records", indent=2, double_precision=15) + "\n", output)
-    else:
-        emit_table(made, format_, output)
 
 
 def leaderboard(
@@ -166,7 +100,7 @@ def compare(
     chosen = format_of(format_, output)
     comparison = drivegaze.compare(old, new, **gate)
     if as_json:
-        _emit_json(comparison.summary(), output)
+        print_json(comparison.summary(), output)
     elif chosen == "terminal":
         show(
             changes.other_metrics_table(comparison, everywhere=False),
@@ -204,11 +138,7 @@ def history(
     versions = drivegaze.history(model, **gate)
     drawn = history_plot(versions, plot)
     if as_json:
-        _emit_json(versions.summary(), output)
+        print_json(versions.summary(), output)
     else:
         emit_table(history_table(versions), format_, output)
     note(f"The plot is in {drawn}")
-
-
-def _emit_json(content: Any, output: Path | None) -> None:
-    emit(json.dumps(content, indent=2, allow_nan=False) + "\n", output)

@@ -1,5 +1,6 @@
 """The verbs that score: demo, run and score."""
 
+import shlex
 import signal
 import sys
 from collections.abc import Iterator, Sequence
@@ -77,10 +78,29 @@ def run(
     save: Annotated[
         Path | None, Option(help="Also keep the predictions, without loss, in this new folder.")
     ] = None,
+    fit_on: o.FitOn = None,
+    fit_options: o.FitOptions = None,
+    controls: Annotated[
+        list[str] | None,
+        Option(
+            "--control",
+            metavar="NAME",
+            help="Also run under shuffled-frames, frozen-frames, other-task, other-telemetry or all.",
+        ),
+    ] = None,
+    full: o.Full = False,
     as_json: o.Json = False,
 ) -> None:
     """Run models over a dataset and store their scores. An interrupted run goes on where it stopped."""
-    _evaluate(models, data, scoring, as_json, options=model.parsed(), gpus=gpus, save=save)
+    training = o.dataset_to_fit_on(fit_on, fit_options, data.annotations)
+    own = {
+        "options": model.parsed(),
+        "gpus": gpus,
+        "save": save,
+        "fit_on": training,
+        "controls": o.joined(controls),
+    }
+    report(_evaluate(models, data, scoring, **own), as_json, full)
 
 
 @with_groups
@@ -94,19 +114,19 @@ def score(
     data: DataSubset,
     scoring: Scoring,
     shift: Annotated[int, Option(metavar="N", help="What to add to a file's number to get its frame.")] = 0,
+    full: o.Full = False,
     as_json: o.Json = False,
 ) -> None:
     """Score saved predictions. Maps are <video>/<frame>.png or .npy, and texts join by id."""
-    _evaluate(predictions, data, scoring, as_json, shift=shift)
+    report(_evaluate(predictions, data, scoring, shift=shift), as_json, full)
 
 
-def _evaluate(models: Sequence[Any], data: DataSubset, scoring: Scoring, as_json: bool, **own: Any) -> None:
+def _evaluate(models: Sequence[Any], data: DataSubset, scoring: Scoring, **own: Any) -> list["Result"]:
     dataset, settings = data.opened(), asdict(scoring) | own
     settings["protocols"] = o.joined(scoring.protocols)
     settings["metrics"] = [name.strip() for names in scoring.metrics or () for name in names.split(",")]
     with running_models():
-        scored = drivegaze.evaluate_all(models, dataset, **settings)
-    report(scored, as_json)
+        return drivegaze.evaluate_all(models, dataset, **settings)
 
 
 class _Terminated(KeyboardInterrupt):
@@ -114,7 +134,7 @@ class _Terminated(KeyboardInterrupt):
 
 
 @contextmanager
-def running_models() -> Iterator[None]:
+def running_models(resumes: bool = True) -> Iterator[None]:
     """Keep what a model prints out of the JSON, and let SIGTERM save what is predicted, as Ctrl-C does."""
 
     def terminate(number: int, frame: object) -> None:
@@ -125,21 +145,53 @@ def running_models() -> Iterator[None]:
         with redirect_stdout(sys.stderr):
             yield
     except KeyboardInterrupt as stop:
-        note("Interrupted. The same command goes on from the work that was saved.")
+        note("Interrupted." + " The same command goes on from the work that was saved." * resumes)
         raise Exit(128 + (signal.SIGTERM if isinstance(stop, _Terminated) else signal.SIGINT)) from None
     finally:
         signal.signal(signal.SIGTERM, before)
 
 
-def report(results: Sequence["Result"], as_json: bool) -> None:
+def report(results: Sequence["Result"], as_json: bool, full: bool) -> None:
+    """Print one short table, where the results are, and what to do next."""
+    from drivegaze.reports.choosing import short_table
+
+    models = [result for result in results if not result.record.spec.control]
+    protocols = list(dict.fromkeys(result.signature.protocol for result in results))
     if as_json:
         print_json([result.summary() for result in results])
+    elif full or len(protocols) > 1:
+        show(drivegaze.make_table(results, protocols=protocols))
     else:
-        show(
-            drivegaze.make_table(
-                results, protocols=list(dict.fromkeys(result.signature.protocol for result in results))
-            )
+        show(short_table(models))
+    if len(models) < len(results) and not as_json:
+        show(drivegaze.make_table(results, controls=True))
+    for result in models:
+        note(f"{result.model}@{result.version} is in {result.path}")
+    if not as_json:
+        note(f"Next: {_next_command(models[0])}")
+
+
+def _next_command(result: "Result") -> str:
+    """Compare a later version with the one before it. Otherwise show the strata, beside the other models."""
+    from drivegaze.results.store import Store
+
+    assert result.path
+    folder, signature = result.path.parents[1 if result.is_real else 2], result.signature
+    earlier = [
+        each
+        for each in Store(folder).versions(signature, result.model, result.is_real)
+        if each.record.order < result.record.order
+    ]
+    words = (
+        ["compare", *(f"{each.model}@{each.version}" for each in (earlier[-1], result))]
+        if earlier
+        else ["table"]
+    )
+    is_alone = (
+        len(
+            list(result.path.parents[1].glob(f"{result.path.parent.name.split(f'-{signature.split}-')[0]}-*"))
         )
-    for result in results:
-        if result.path:
-            note(f"{result.model}@{result.version} is in {result.path}")
+        == 1
+    )
+    words += ["--dataset", signature.dataset] if is_alone else ["--signature", signature.key]
+    return shlex.join(["drivegaze", *words, *["--results", str(folder)] * (folder != o.RESULTS)])

@@ -1,8 +1,10 @@
 """Writing files so that a crash or a second process never leaves half of one."""
 
+import hashlib
 import os
 import platform
 import re
+import shutil
 import time
 import uuid
 import zlib
@@ -23,6 +25,8 @@ DAMAGED = (OSError, ValueError, EOFError, BadZipFile)
 _MACHINE = f"{zlib.crc32(platform.node().encode()):08x}"
 _SCRATCH = re.compile(r"\.scratch-(?P<machine>[0-9a-f]{8})-(?P<process>[0-9]{1,9})-[0-9a-f]{32}")
 _ABANDONED_AFTER = 24 * 3600  # seconds, for a scratch file whose writer cannot be asked after
+_ALWAYS_VERIFIED = 16 << 20  # bytes
+_CLOCK_TICK = 20 * 10**6  # nanoseconds
 _SILENT_WAIT = 1  # seconds
 
 
@@ -93,21 +97,59 @@ def cache_folder() -> Path:
 
 
 def cached(name: str, write: Callable[[Path], object], read: Callable[[Path], Content]) -> Content:
-    """Read the cache entry `name`, first writing it if it is absent or damaged.
+    """Read the cache entry `name`, first writing it if it is absent, or fails its checksum.
 
     The name must change with anything that the content depends on. Of several processes that want
     the same entry, one writes it and the others wait.
     """
     path = cache_folder() / name
     with suppress(*DAMAGED):
-        return read(path)
+        return read(_verified(path))
     path.parent.mkdir(parents=True, exist_ok=True)
     with locked(path.with_name(f"{path.name}.lock")):
         with suppress(*DAMAGED):
-            return read(path)
+            return read(_verified(path))
+        for stray in filter(Path.is_dir, (path, checksum_path(path))):
+            shutil.rmtree(stray)
         with replacing(path) as scratch:
             write(scratch)
+        _seal(path, _checksum(path))
     return read(path)
+
+
+def checksum_path(entry: Path) -> Path:
+    """Where the checksum of a cache entry is kept."""
+    return entry.with_name(f"{entry.name}.sum")
+
+
+def _verified(path: Path) -> Path:
+    """Check an entry against its checksum. A large one is read again only if it was touched since."""
+    checksum, _, state = checksum_path(path).read_text().partition(" ")
+    is_large = path.stat().st_size > _ALWAYS_VERIFIED
+    if not (is_large and state == _state(path)):
+        if checksum != _checksum(path):
+            raise ValueError(f"{path} is damaged")
+        with suppress(OSError):
+            if is_large:
+                _seal(path, checksum)
+    return path
+
+
+def _seal(path: Path, checksum: str) -> None:
+    # A change within the same tick of the clock would leave the state as it is.
+    is_settled = time.time_ns() - path.stat().st_ctime_ns > _CLOCK_TICK
+    with replacing(checksum_path(path), synced=False) as scratch:
+        scratch.write_text(f"{checksum} {_state(path) * is_settled}")
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, lambda: hashlib.sha256(os.fsencode(path.name))).hexdigest()
+
+
+def _state(path: Path) -> str:
+    status = path.stat()
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
 @contextmanager

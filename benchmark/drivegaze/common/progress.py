@@ -1,9 +1,11 @@
-"""How long work reports on itself. Bars are drawn only where a display is installed, as the command does."""
+"""How long work reports on itself. Bars are drawn in a notebook, and where a display is installed."""
 
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
+
+from drivegaze.common.notebooks import is_notebook, progress_bar
 
 Advance = Callable[[int], None]
 Display = Callable[[str, int], AbstractContextManager[Advance]]
@@ -11,11 +13,11 @@ Display = Callable[[str, int], AbstractContextManager[Advance]]
 log = logging.getLogger("drivegaze")
 
 
-def _silent(description: str, total: int) -> AbstractContextManager[Advance]:
-    return nullcontext(lambda steps: None)
+def _by_default(description: str, total: int) -> AbstractContextManager[Advance]:
+    return progress_bar(description, total) if is_notebook() else nullcontext(lambda steps: None)
 
 
-_display: ContextVar[Display] = ContextVar("display", default=_silent)
+_display: ContextVar[Display] = ContextVar("display", default=_by_default)
 
 
 def track(description: str, total: int) -> AbstractContextManager[Advance]:

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from drivegaze.common.errors import InputError, choose
+from drivegaze.common.notebooks import titled_html
 from drivegaze.common.progress import track
 from drivegaze.common.terms import Text
 from drivegaze.datasets.reading import Block, Layers, Outcome, VideoReader, in_threads
@@ -65,6 +66,7 @@ class Dataset(ABC):
     step = 1
     has_clips = True
     has_root = False
+    root_name = ""
     no_ceiling = ""
     typicality_by_default = False
     curated_from: tuple[str, ...] = ()
@@ -143,6 +145,13 @@ class Dataset(ABC):
         """What a model that learns from these frames has seen, such as "bdda/train"."""
         return self.curated_from or (f"{self.name}/{self.split}",)
 
+    @property
+    def long_origin(self) -> str:
+        """`origin` in one phrase. For a folder of the user's it has that folder's name."""
+        return ", ".join(self.origin) + f" ({self.root_name})" * bool(
+            self.name == "folder" and self.root_name
+        )
+
     def timelines(self) -> Mapping[str, Timeline]:
         """Those of all the labelled videos of the split, scored or not."""
         return {video: self.timeline(video) for video in self.videos} if "task" in self.inputs else {}
@@ -175,7 +184,7 @@ class Dataset(ABC):
     def training(self) -> "Dataset | None":
         training = self.whole if self.split == "train" else self.open_training()
         if training is not None:
-            training.name, training.options = self.name, self.options
+            training.name, training.options, training.root_name = self.name, self.options, self.root_name
         return training
 
     @property
@@ -258,6 +267,19 @@ class Dataset(ABC):
         for derived in ("spans", "_numbers", "_inputs"):
             vars(part).pop(derived, None)
         return part
+
+    def _repr_html_(self) -> str:
+        sizes = {}
+        for name, axis in self.axes.items():
+            labels = self.frames[name]
+            for stratum in axis.strata:
+                within = [label for label in labels.unique() if stratum in axis.strata_in(label)]
+                videos = self.frames["video"][labels.isin(within)]
+                sizes[name, stratum] = {"frames": len(videos), "videos": videos.nunique()}
+        contents = (
+            f"Truth: {', '.join(sorted(self.gives))}. Inputs: {', '.join(sorted(self.inputs)) or 'none'}."
+        )
+        return titled_html(f"{repr(self)[1:-1]}. {contents}", pd.DataFrame.from_dict(sizes, "index"))
 
     def __repr__(self) -> str:
         kind = "synthetic " if self.synthetic else ""

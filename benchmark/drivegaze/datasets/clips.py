@@ -34,7 +34,7 @@ def require_inputs(card: ModelCard, dataset: Dataset) -> None:
 
 def require_outputs(card: ModelCard, dataset: Dataset) -> None:
     """Refuse a model that gives nothing which the dataset can score."""
-    if card.outputs and not dataset.gives & set(card.outputs):
+    if card.outputs and dataset.gives and not dataset.gives & set(card.outputs):
         raise InputError(
             f"{card.name} gives only {card.outputs[0]}s, and {dataset.name} has none to score them against."
         )

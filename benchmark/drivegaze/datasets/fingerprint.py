@@ -31,3 +31,8 @@ def maps_digest(dataset: Dataset) -> str:
 def texts_digest(dataset: Dataset) -> str:
     columns = [dataset.frames[name].tolist() for name in ("references", "question") if name in dataset.frames]
     return digest(json.dumps(columns, sort_keys=True))
+
+
+def truth_digest(dataset: Dataset) -> str:
+    """A hash of a split's true maps, fixations and texts."""
+    return digest(maps_digest(dataset) if "map" in dataset.gives else "", texts_digest(dataset))

@@ -51,6 +51,7 @@ def open_dataset(
             raise InputError(f"The option typicality is true or false, not {typicality!r}.")
         options |= {"typicality": typicality}
     dataset.name, dataset.options, dataset.has_root = name, options, root is not None
+    dataset.root_name = folders["root"].resolve().name if "root" in folders else ""
     if isinstance(entry, DatasetEntry) and entry.factory.startswith("drivegaze."):
         dataset.public_options = list(options)  # which are paths and choices, and never secrets
     if dataset.typicality_by_default if typicality is None else typicality:

@@ -98,7 +98,10 @@ class VideoReader:
     def _fetched(self, layer: Layer, frame: int, reach: int) -> tuple[Deferred, Deferred]:
         with self._lock:
             if layer not in self._opened:
-                self._opened[layer], self._kept[layer] = self._open_layer(layer), {}
+                try:
+                    self._opened[layer], self._kept[layer] = self._open_layer(layer), {}
+                except InputError as error:
+                    raise DataError(*error.faults) from error
             frames, kept = self._opened[layer], self._kept[layer]
             if frame not in kept:
                 first, known = max(frame - reach, next(reversed(kept), -1) + 1), frames.numbers

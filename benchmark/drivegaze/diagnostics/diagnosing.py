@@ -18,13 +18,14 @@ from drivegaze.diagnostics.folder import check_folder, write_folder
 from drivegaze.diagnostics.gallery import gallery_page
 from drivegaze.diagnostics.probing import MapObserver, Seen
 from drivegaze.diagnostics.shortlist import Pick, Ranking, Shortlist
-from drivegaze.diagnostics.subjects import Diagnosed, as_source, same_subset, shared_benchmark
+from drivegaze.diagnostics.subjects import Diagnosed, same_subset, shared_benchmark
 from drivegaze.diagnostics.tables import strata_table
 from drivegaze.diagnostics.vocabulary import Vocabulary
 from drivegaze.metrics.catalog import TEXT_METRICS, find_metric
 from drivegaze.metrics.custom import MetricFunction, load_metrics
 from drivegaze.metrics.protocols import find_protocol
 from drivegaze.metrics.text.answers import PARTS
+from drivegaze.models.loading import as_source
 from drivegaze.models.registry import registered
 from drivegaze.reports.table import Table
 from drivegaze.results.entries import PRIMARY

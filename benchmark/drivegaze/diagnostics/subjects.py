@@ -8,7 +8,7 @@ from typing import Any
 
 from drivegaze.common.errors import InputError, choose, listing
 from drivegaze.datasets.base import Dataset
-from drivegaze.models.loading import is_registered
+from drivegaze.models.loading import as_source, is_registered, names_model
 from drivegaze.models.options import plain_values
 from drivegaze.models.registry import registered
 from drivegaze.models.spec import ModelSpec
@@ -41,7 +41,7 @@ class Diagnosed:
             source = Result.load(source)
         if isinstance(source, Result):
             return cls(None, {source.signature: Entry([source])})
-        if not isinstance(source, str) or _is_model(source):
+        if not isinstance(source, str) or names_model(source):
             return cls(source)
         if "@" not in source and not any(
             result.model.casefold() == source.casefold() for result in _stored(results)
@@ -121,17 +121,6 @@ class Diagnosed:
         return Result(fresh.record.with_fields(**fields), stored.path, fresh.scores)
 
 
-def as_source(given: Any) -> Any:
-    """A string that names a file or a folder, and no model, becomes its path."""
-    if isinstance(given, str) and not _is_model(given):
-        path = Path(given).expanduser()
-        if given and (path.exists() or ("@" not in given and len(path.parts) > 1) or path.suffix == ".json"):
-            given = path
-    if isinstance(given, Path) and not given.expanduser().exists():
-        raise InputError(f"{given}: no such file or folder.")
-    return given
-
-
 def shared_benchmark(
     subjects: Sequence[Diagnosed], key: str | None, **wanted: str | None
 ) -> Signature | None:
@@ -162,11 +151,6 @@ def same_subset(dataset: Dataset, record: Record) -> Dataset:
     if record.subset is None or dataset.subset_rule or dataset.name != record.signature.dataset:
         return dataset
     return dataset.subset(**dict(record.subset))
-
-
-def _is_model(name: str) -> bool:
-    is_code = name.endswith(".py") or (":" in name and name.rpartition(":")[2].isidentifier())
-    return is_code or is_registered(name)
 
 
 def _is_record(path: Path) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 
 from drivegaze.common.errors import InputError, choose
 from drivegaze.models.cards import ModelCard
+from drivegaze.models.fitting import remember
 from drivegaze.models.modules import UserModules
 from drivegaze.models.pairs import Pair, shared_out
 from drivegaze.models.predictor import FunctionPredictor, Predictor
@@ -40,6 +41,7 @@ def load_model(name: str, **options: Any) -> Predictor:
     except (Exception, SystemExit) as error:
         raise InputError(f"The model '{name}' could not be loaded: {describe(error)}") from error
     predictor = FunctionPredictor(model, default_name) if _is_function(model, name) else model
+    remember(predictor)
     if modules:
         with suppress(AttributeError):  # one that is frozen finds its later imports on the path
             predictor.user_modules = modules  # type: ignore[union-attr]
@@ -50,6 +52,23 @@ def is_registered(name: str) -> bool:
     """Whether a name is that of an installed model or of a pair of them, so that it runs no user's code."""
     known = {each.casefold() for each in registered("models")}
     return all(part.strip().casefold() in known for part in _halves(name) or [name])
+
+
+def names_model(name: str) -> bool:
+    """Whether a text names a registered model or the user's code, and not files."""
+    is_code = name.endswith(".py") or (":" in name and name.rpartition(":")[2].isidentifier())
+    return is_code or is_registered(name)
+
+
+def as_source(given: Any) -> Any:
+    """A string that names a file or a folder, and no model, becomes its path."""
+    if isinstance(given, str) and not names_model(given):
+        path = Path(given).expanduser()
+        if given and (path.exists() or ("@" not in given and len(path.parts) > 1) or path.suffix == ".json"):
+            given = path
+    if isinstance(given, Path) and not given.expanduser().exists():
+        raise InputError(f"{given}: no such file or folder.")
+    return given
 
 
 def listed_card(name: str) -> ModelCard | None:

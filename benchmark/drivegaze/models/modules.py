@@ -147,7 +147,12 @@ def own_modules(predictor: object) -> AbstractContextManager[None]:
     return modules.active() if modules else nullcontext()
 
 
+def halves_of(predictor: object) -> Sequence[Any]:
+    """The two models of a pair, or else the predictor alone."""
+    return getattr(predictor, "halves", [predictor])
+
+
 def sources_of(predictor: object) -> dict[str, str]:
     """The SHA-256 of each file of the user's that a predictor, or either half of a pair, has imported."""
-    found = (getattr(part, "user_modules", None) for part in getattr(predictor, "halves", [predictor]))
+    found = (getattr(part, "user_modules", None) for part in halves_of(predictor))
     return {path: checksum for modules in found if modules for path, checksum in modules.sources.items()}

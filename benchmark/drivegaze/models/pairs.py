@@ -41,8 +41,6 @@ class Pair:
         self.card = self._card()
         if hasattr(gaze, "start_video"):
             self.start_video = gaze.start_video
-        if hasattr(gaze, "fit") or hasattr(captioner, "fit"):  # only then is a training split asked for
-            self.fit = self._fit
         getattr(gaze, "want", lambda outputs: None)(frozenset({"map"}))
 
     def predict(self, clips: Sequence[Clip]) -> Iterator[Prediction]:
@@ -56,6 +54,10 @@ class Pair:
         with own_modules(self.captioner):
             yield from map(Prediction, maps, self.captioner.answer(questions))
 
+    def plain(self) -> "Pair":
+        """A copy whose cost can be counted."""
+        return Pair(self.gaze.plain() if hasattr(self.gaze, "plain") else self.gaze, self.captioner)
+
     def _maps(self, clips: Sequence[Clip]) -> Iterator[np.ndarray]:
         for batch in _batches(clips, getattr(self.gaze, "batch_size", None) or len(clips)):
             for output in self.gaze.predict(batch):
@@ -67,7 +69,7 @@ class Pair:
     def _density(self, image: np.ndarray) -> np.ndarray:
         return np.exp(image - image.max()) if self.card.values == "log" else image
 
-    def _fit(self, training: Any) -> None:
+    def fit(self, training: Any) -> None:
         for part in self.halves:
             with own_modules(part):
                 getattr(part, "fit", lambda training: None)(training)

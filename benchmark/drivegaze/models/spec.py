@@ -16,6 +16,8 @@ class ModelSpec:
         values: How to read its maps, in place of what its card says.
         shift: For files, what to add to a file's number to get its frame.
         declared: Other fields of its card, as the user gives them.
+        fit_on: The `Dataset` to fit it on, in place of the benchmark's own training split.
+        control: How its clips are spoilt, to show whether it uses them.
     """
 
     reference: Any
@@ -24,3 +26,5 @@ class ModelSpec:
     values: str | None = None
     shift: int = 0
     declared: Mapping[str, Any] = field(default_factory=dict)
+    fit_on: Any = None
+    control: str = ""

@@ -8,6 +8,7 @@ from functools import cached_property
 from drivegaze.common.errors import counted, listing
 from drivegaze.metrics.metric import Metric
 from drivegaze.reports.content import Column, Link
+from drivegaze.reports.costs import cost_facts
 from drivegaze.reports.scores import (
     MAP_HEADLINE,
     TEXT_HEADLINE,
@@ -92,7 +93,8 @@ class Contest:
         if any(entry.record.card.backbone for entry in self.entries):
             facts |= {"Backbone": lambda entry: entry.record.card.backbone}
         facts |= {"Origin": lambda entry: entry.record.origin}
-        return {Column("", name): fact for name, fact in facts.items()}
+        costs = cost_facts(self.cards) if any(entry.record.cost.parameters for entry in self.entries) else {}
+        return {Column("", name): fact for name, fact in facts.items()} | costs
 
     def table(
         self,
@@ -146,7 +148,7 @@ class Board:
 
     def __init__(self, entries: Sequence[Entry], cards: Cards) -> None:
         self.versions: dict[str, list[Entry]] = defaultdict(list)
-        for entry in entries:
+        for entry in (each for each in entries if not each.record.spec.control):
             self.versions[entry.model].append(entry)
         self.entries = sorted(latest(entries), key=lambda entry: entry.name)
         self.models = [entry for entry in self.entries if not entry.first.is_ceiling]

@@ -10,7 +10,9 @@ from drivegaze.results.overlap import overlaps
 
 def caveats(entries: Sequence[Entry], shown: Collection[str], axes: Collection[str] = ()) -> list[str]:
     """What a reader must know to trust these entries' scores on the metrics `shown`."""
-    notes = [note for entry in entries for note in own_caveats(entry, shown)]
+    notes = [note for entry in entries for note in own_caveats(entry, shown, is_brief=True)]
+    resized = [f"{entry.model} ({_resizes(entry)})" for entry in entries if _is_resized(entry, shown)]
+    notes += [f"Maps were resized to the truth: {listing(resized)}."] * bool(resized)
     notes += [
         f"{entry.model} was scored without today's labels on {listing(lacking)}. Score it again for "
         "those strata."
@@ -43,8 +45,8 @@ def caveats(entries: Sequence[Entry], shown: Collection[str], axes: Collection[s
     return list(dict.fromkeys(notes))
 
 
-def own_caveats(entry: Entry, shown: Collection[str]) -> list[str]:
-    """Those that are about one model, not about the benchmark."""
+def own_caveats(entry: Entry, shown: Collection[str], is_brief: bool = False) -> list[str]:
+    """The notes about one model. If `is_brief`, a resize is not among them."""
     record, model = entry.record, entry.model
     notes = [f"{model}: training data overlaps the test: {overlap}." for overlap in overlaps(record)]
     if entry.first.is_ceiling:
@@ -54,9 +56,8 @@ def own_caveats(entry: Entry, shown: Collection[str]) -> list[str]:
     ]
     if outdated := [key for key in entry.outdated if key in shown]:
         notes.append(f"{model} has no {listing(outdated)} by the latest code. Score it again.")
-    if record.resized and any(not entry.metric(key).is_text for key in shown if entry.has(key)):
-        sizes = listing([f"{sizes} on {counted(count, 'frame')}" for sizes, count in record.resized.items()])
-        notes.append(f"{model}'s maps were resized: {sizes}.")
+    if not is_brief and _is_resized(entry, shown):
+        notes.append(f"The maps of {model} were resized: {_resizes(entry)}.")
     if blank := record.counts.get("frames with a blank prediction"):
         notes.append(f"{model} predicted a blank map on {counted(blank, 'frame')}.")
     if "kld" in shown and (zero := entry.estimate("zero_mass")) and zero.value > 0.01:
@@ -65,3 +66,19 @@ def own_caveats(entry: Entry, shown: Collection[str]) -> list[str]:
             "Float32 maps keep their tails."
         )
     return notes
+
+
+def _is_resized(entry: Entry, shown: Collection[str]) -> bool:
+    return bool(entry.record.resized) and any(
+        entry.has(key) and not entry.metric(key).is_text for key in shown
+    )
+
+
+def _resizes(entry: Entry) -> str:
+    frames = entry.first.frames
+    return listing(
+        [
+            sizes + f" on {counted(count, 'frame')}" * (count < frames)
+            for sizes, count in entry.record.resized.items()
+        ]
+    )

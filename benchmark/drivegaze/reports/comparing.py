@@ -1,10 +1,11 @@
 """`compare`: finding two results, and a comparison of them that prints as a report."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from drivegaze.common.errors import InputError
-from drivegaze.reports.changes import comparison_markdown
+from drivegaze.reports.changes import comparison_markdown, conclusion, gate_table
 from drivegaze.results.comparison import Comparison, Gate
 from drivegaze.results.entries import Entry, find_versions, only_benchmark
 from drivegaze.results.record import Signature
@@ -18,6 +19,9 @@ class ComparisonReport(Comparison):
 
     def __str__(self) -> str:
         return comparison_markdown(self)
+
+    def _repr_html_(self) -> str:
+        return replace(gate_table(self), caption=conclusion(self)).to_html()
 
 
 def compare(

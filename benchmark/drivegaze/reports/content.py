@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-THIN_MARK = "†"
+THIN_MARK, REPORTED_MARK, IN_DOMAIN_MARK = "†", "‡", "§"
 
 
 class Link(str):
@@ -17,7 +17,31 @@ class Link(str):
         return link
 
 
+class Cited(str):
+    """A name that LaTeX follows with a citation."""
+
+    key: str
+
+    def __new__(cls, text: str, key: str) -> "Cited":
+        cited = super().__new__(cls, text)
+        cited.key = key
+        return cited
+
+
+class Quantity(str):
+    """A rounded amount with its unit, whose exact `value` goes into data formats."""
+
+    value: float
+
+    def __new__(cls, text: str, value: float) -> "Quantity":
+        quantity = super().__new__(cls, text)
+        quantity.value = value
+        return quantity
+
+
 class Cell(NamedTuple):
+    """A score, and how it is marked."""
+
     value: float
     interval: tuple[float, float] | None = None
     deviation: float | None = None  # over seeds
@@ -26,6 +50,9 @@ class Cell(NamedTuple):
     rank: int | None = None
     signed: bool = False
     digits: int = 3
+    second: bool = False
+    tone: str = ""  # "best" or "worst" among its row's strata of one axis
+    in_domain: bool = False
 
     def number(self, value: float, digits: int) -> str:
         return f"{value:{'+' if self.signed else ''}z.{digits}f}"
@@ -37,14 +64,16 @@ class Cell(NamedTuple):
 
     @property
     def suffix(self) -> str:
-        return THIN_MARK * self.thin + (f" ({self.rank})" if self.rank else "")
+        return (
+            IN_DOMAIN_MARK * self.in_domain + THIN_MARK * self.thin + (f" ({self.rank})" if self.rank else "")
+        )
 
     @property
     def interval_text(self) -> str:
         if self.interval is None:
             return ""
         low, high = self.interval
-        digits = self.digits - (high - low >= 0.1)
+        digits = max(self.digits - (high - low >= 0.1), 0)
         return f"[{self.number(low, digits)}, {self.number(high, digits)}]"
 
 
@@ -83,6 +112,8 @@ class Content:
     columns: list[Column]
     sections: list[Section]
     notes: list[str] = field(default_factory=list)
+    caption: str = ""
+    label: str = ""  # for LaTeX's references
 
     @property
     def rows(self) -> list[Row]:
@@ -98,4 +129,4 @@ class Content:
         return [*self.notes, *own]
 
     def is_numeric(self, column: Column) -> bool:
-        return any(isinstance(row.cells.get(column), Cell) for row in self.rows)
+        return any(isinstance(row.cells.get(column), Cell | Quantity) for row in self.rows)

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from drivegaze.media.tables import csv_text
-from drivegaze.reports.content import Cell, Content
+from drivegaze.reports.content import Cell, Content, Quantity
 
 
 def to_frame(table: Content) -> pd.DataFrame:
@@ -20,10 +20,16 @@ def to_frame(table: Content) -> pd.DataFrame:
             for column in (*table.keys, *table.columns):
                 name, cell = column.name.replace(" ↑", "").replace(" ↓", ""), row.cells.get(column)
                 if not isinstance(cell, Cell):
-                    record[name] = cell and str(cell)
+                    record[name] = cell.value if isinstance(cell, Quantity) else cell and str(cell)
                     continue
                 low, high = cell.interval or (None, None)
-                beside = {"low": low, "high": high, "sd": cell.deviation, "rank": cell.rank}
+                beside = {
+                    "low": low,
+                    "high": high,
+                    "sd": cell.deviation,
+                    "rank": cell.rank,
+                    "in-domain": cell.in_domain or None,
+                }
                 beside |= {
                     kind: int(str(count.cells[column]).replace(",", ""))
                     for kind, count in counts.items()

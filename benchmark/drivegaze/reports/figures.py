@@ -6,10 +6,9 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.figure import Figure
 
-from drivegaze.common.errors import choose
-from drivegaze.common.files import replacing
 from drivegaze.metrics.metric import Metric
 from drivegaze.reports.content import Cell
+from drivegaze.reports.saving import save_figure
 from drivegaze.reports.scores import MODEL, title_of
 from drivegaze.reports.table import Table
 from drivegaze.results.entries import metric_of
@@ -70,7 +69,6 @@ def history_plot(history: History, path: Path | None = None) -> Path:
     steps, metrics, average = history.steps, history.metrics, history.average
     first = steps[0].entry.first
     path = path or Path(first.path or "").with_name(f"history-{slug(first.model)}.png")
-    choose(path.suffix.removeprefix("."), ("png", "svg", "pdf"), "format of plot")
     figure = Figure((min(max(6.5, 0.7 * len(steps)), 24), 0.6 + 2.8 * len(metrics)), layout="constrained")
     panels = figure.subplots(len(metrics), sharex=True, squeeze=False)[:, 0]
     for axes, metric in zip(panels, metrics, strict=True):
@@ -109,8 +107,7 @@ def history_plot(history: History, path: Path | None = None) -> Path:
     panels[-1].set_xticks(range(len(steps)), [_plain(step.entry.first.version) for step in steps])
     panels[-1].set_xlabel("version")
     figure.suptitle(f"{_plain(steps[0].entry.model)} on {_plain(title_of(steps[0].entry))}", size=11)
-    with replacing(path) as scratch:
-        figure.savefig(scratch, dpi=130)
+    save_figure(figure, path, dpi=130)
     return path
 
 

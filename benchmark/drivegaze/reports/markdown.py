@@ -60,6 +60,7 @@ def render(table: Content, titled: bool = True) -> str:
         if titled and len(table.sections) == 1 and table.sections[0].title
         else []
     )
+    title += [escape(table.caption)] * bool(table.caption)
     notes = "\n".join(f"- {escape(note)}" for note in table.all_notes)
     return "\n\n".join([*title, body, *[notes] * bool(notes)]) + "\n"
 
@@ -75,7 +76,11 @@ def _cell(row: Row, column: Column) -> str:
     if isinstance(cell, Cell):
         text = _unbroken(cell.text)
         interval = f"<br><sub>{cell.interval_text.replace(' ', '&nbsp;')}</sub>" if cell.interval else ""
-        return (f"**{text}**" if cell.best else text) + cell.suffix + interval
+        return (
+            (f"**{text}**" if cell.best else f"<ins>{text}</ins>" if cell.second else text)
+            + cell.suffix
+            + interval
+        )
     if not cell:
         return "" if row.is_count or cell == "" else "-"
     return f"<sub>{escape(cell)}</sub>" if row.is_count else escape(cell)

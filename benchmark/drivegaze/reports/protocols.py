@@ -20,7 +20,11 @@ Protocols = Mapping[Column, Sequence[Entry]]
 
 
 def protocol_table(
-    benchmarks: Sequence[Sequence[Entry]], protocols: Sequence[str], metrics: Sequence[str], average: str
+    benchmarks: Sequence[Sequence[Entry]],
+    protocols: Sequence[str],
+    metrics: Sequence[str],
+    average: str,
+    digits: int,
 ) -> Table:
     """A section per dataset, a group of rows per metric, and a column per protocol."""
     order = [name.casefold() for name in protocols]
@@ -39,6 +43,14 @@ def protocol_table(
     }
     choices = [(key,) for key in metrics] or _HEADLINE
     sections = [_section(signature, group, choices, average) for signature, group in alike.items()]
+    for row in (row for section in sections for row in section.rows):
+        row.cells.update(
+            {
+                column: cell._replace(digits=digits)
+                for column, cell in row.cells.items()
+                if isinstance(cell, Cell)
+            }
+        )
     return Table([MODEL], sorted(columns, key=columns.__getitem__), sections, [_NOTE.format(average)])
 
 

@@ -33,6 +33,11 @@ def reported_datasets() -> dict[str, str]:
     return {footage(row["dataset"]): row["dataset"] for row in _rows()}
 
 
+def published_rows(dataset: str) -> list[dict[str, str]]:
+    """Each number that papers report on a dataset's footage."""
+    return [row for row in _rows() if footage(row["dataset"]) == footage(dataset)]
+
+
 class Reported(NamedTuple):
     """What the papers report on one dataset."""
 
@@ -41,8 +46,7 @@ class Reported(NamedTuple):
 
 
 def reported(dataset: str) -> Reported | None:
-    rows = [row for row in _rows() if footage(row["dataset"]) == footage(dataset)]
-    if not rows:
+    if not (rows := published_rows(dataset)):
         return None
     why = _WHY_UNRANKED["texts" if rows[0]["axis"] == "scenario" else "maps"]
     return Reported(

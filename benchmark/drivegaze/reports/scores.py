@@ -1,15 +1,17 @@
 """Tables of scores: models down, and metrics and strata across, as in the papers."""
 
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 from drivegaze.common.errors import listing
 from drivegaze.metrics.catalog import IG_SHARE
 from drivegaze.metrics.metric import Metric
 from drivegaze.reports.caveats import caveats
 from drivegaze.reports.content import THIN_MARK, Cell, Column, Row, Section
+from drivegaze.reports.costs import COST_NOTE, FLOPS
 from drivegaze.reports.table import Table
 from drivegaze.results.entries import PRIMARY, Entry, improvement, metric_of, ranked
 from drivegaze.results.overlap import overlaps
@@ -38,6 +40,31 @@ REGIMES = {
 }
 
 
+_NEIGHBOURS = 2  # on either side
+
+
+class TableStyle(NamedTuple):
+    """What a table of scores shows, beside the scores.
+
+    Attributes:
+        by_regime: Rows are grouped by training regime.
+        signed: Each benchmark's signature is among the notes.
+        counts: Two last rows count each column's frames and videos.
+        seeds: Each seed has a row, above their mean.
+        tones: Each row's best and worst strata are marked.
+    """
+
+    average: str = "frames"
+    intervals: bool = True
+    digits: int = 3
+    by_regime: bool = False
+    ranks: bool = True
+    signed: bool = False
+    counts: bool = True
+    seeds: bool = False
+    tones: bool = False
+
+
 class Score(NamedTuple):
     """What one column holds. With `gain_over`, it is the improvement on that entry."""
 
@@ -55,6 +82,7 @@ class Layout:
     rank_by: str
     facts: Mapping[Column, Callable[[Entry], str]] = field(default_factory=dict)
     label: Callable[[Entry], str] | None = None
+    around: Entry | None = None  # if given, only it and its neighbours in rank are shown
 
 
 def headline(entries: Sequence[Entry], choices: Sequence[Sequence[str]]) -> list[str]:
@@ -101,14 +129,15 @@ def _heading(metric: Metric, gain_over: Entry | None) -> str:
     return f"{metric.label} gain ↑" if gain_over else metric.heading
 
 
-def label_of(entry: Entry, with_version: bool = False) -> str:
+def label_of(entry: Entry, with_version: bool = False, name: str = "") -> str:
+    """A row's name, with what a reader must know of it. `name` stands for the model and its backbone."""
     marks = [
-        *filter(None, [entry.record.card.backbone.rpartition("/")[2]]),
+        *filter(None, [entry.record.card.backbone.rpartition("/")[2] * (not name)]),
         *["untrained"] * entry.record.card.untrained,
         *[f"{len(entry.results)} seeds"] * (len(entry.results) > 1),
         *["training overlap"] * bool(overlaps(entry.record)),
     ]
-    name = entry.name if with_version or entry.first.version != "1" else entry.model
+    name = name or (entry.name if with_version or entry.first.version != "1" else entry.model)
     return f"{name} ({', '.join(marks)})" if marks else name
 
 
@@ -116,22 +145,33 @@ def title_of(entry: Entry) -> str:
     return entry.first.signature.title + " (synthetic data)" * entry.record.synthetic
 
 
-def score_table(
-    layouts: Sequence[Layout],
-    *,
-    average: str = "frames",
-    intervals: bool = True,
-    by_regime: bool = False,
-    ranks: bool = True,
-    signed: bool = True,
-) -> Table:
-    """Stack a section per layout. `signed` adds each benchmark's signature to the notes."""
-    sections = [_section(layout, average, intervals, by_regime, signed) for layout in layouts]
+def benchmark_names(benchmarks: Sequence[Sequence[Entry]]) -> list[str]:
+    """For each benchmark its dataset, with as much more as tells it from the others."""
+    signatures = [entries[0].first.signature for entries in benchmarks]
+    names = [each.dataset for each in signatures]
+    for part in ("split", "protocol", "truth", "subset", "key"):
+        values = [str(getattr(each, part)).partition(",")[0] for each in signatures]
+        alike = [
+            {value for other, value in zip(names, values, strict=True) if other == name} for name in names
+        ]
+        names = [
+            f"{name}, {value}" if value and len(own) > 1 else name
+            for name, value, own in zip(names, values, alike, strict=True)
+        ]
+    return [
+        name + " (synthetic)" * each[0].record.synthetic for name, each in zip(names, benchmarks, strict=True)
+    ]
+
+
+def score_table(layouts: Sequence[Layout], **styling: Any) -> Table:
+    """Stack a section per layout. The keywords are the fields of `TableStyle`."""
+    style = TableStyle(**styling)
+    sections = [_section(layout, style) for layout in layouts]
     facts = list(dict.fromkeys(column for layout in layouts for column in layout.facts))
     scores = list(dict.fromkeys(column for layout in layouts for column in layout.scores))
     groups = {group: place for place, group in enumerate(dict.fromkeys(column.group for column in scores))}
     table = Table(
-        [RANK, MODEL] if ranks else [MODEL],
+        [RANK, MODEL] if style.ranks else [MODEL],
         [*sorted(scores, key=lambda column: groups[column.group]), *facts],
         sections,
     )
@@ -139,19 +179,17 @@ def score_table(
     priors = dict.fromkeys(
         score.gain_over.model for layout in layouts for score in layout.scores.values() if score.gain_over
     )
-    method = [
-        f"Means over {'frames' if average == 'frames' else 'videos, each counting alike'}; "
-        "the best is in bold."
-    ]
+    method = [f"Means over {'frames' if style.average == 'frames' else 'videos, each counting alike'}."]
+    second = ", and the second underlined" * any(cell.second for cell in cells)
+    method += [f"The best is in bold{second}."] * any(cell.best for cell in cells)
     method += ["Brackets hold 95% intervals over videos."] * any(cell.interval for cell in cells)
     method += ["Mean ± standard deviation over seeds."] * any(cell.deviation is not None for cell in cells)
     method += [THIN_NOTE] * any(cell.thin for cell in cells)
     method += [f"A gain is the improvement on {listing(list(priors))}."] * bool(priors)
-    if ranks:
-        ranked_by = listing(
-            list(dict.fromkeys(metric_of(layout.entries, layout.rank_by).label for layout in layouts))
-        )
-        method.append(f"Ranked by {ranked_by}.")
+    method += [COST_NOTE] * (FLOPS in facts)
+    if style.ranks:
+        ranked_by = dict.fromkeys(metric_of(layout.entries, layout.rank_by).label for layout in layouts)
+        method.append(f"Ranked by {listing(list(ranked_by))}.")
         if any(row.cells.get(CLOSE) for row in table.rows):
             table.columns.append(CLOSE)
             method.append(
@@ -161,66 +199,12 @@ def score_table(
     return table
 
 
-def _section(layout: Layout, average: str, intervals: bool, by_regime: bool, signed: bool) -> Section:
-    first = layout.entries[0]
-    order = list(ranked(layout.entries, layout.rank_by, average).items())
-    by_regime &= any(entry.record.card.regime != "undeclared" for entry in layout.entries)
-    if by_regime:
-        order.sort(key=lambda placed: list(REGIMES).index(placed[0].record.card.regime))
-    sharing, versions = (
-        Counter(place.rank for _, place in order),
-        Counter(entry.model for entry in layout.entries),
-    )
-    rows: dict[Entry, dict[Column, Cell | str]] = {
-        entry: {
-            RANK: f"{rank}{'=' * (sharing[rank] > 1)}" if rank else "",
-            CLOSE: f"rank {close_to}" if close_to else "",
-            MODEL: layout.label(entry) if layout.label else label_of(entry, versions[entry.model] > 1),
-            **{column: fact(entry) for column, fact in layout.facts.items()},
-        }
-        for entry, (rank, close_to) in order
-    }
-    frames: dict[Column, Cell | str] = {MODEL: "frames"}
-    videos: dict[Column, Cell | str] = {MODEL: "videos"}
-    for column, score in layout.scores.items():
-        size = first.definitions.size(score.selection)
-        frames[column], videos[column] = (f"{count:,}" for count in size)
-        cells = {entry: cell for entry in rows if (cell := _cell(entry, score, average, intervals, size[1]))}
-        sign = 1 if score.gain_over else metric_of(layout.entries, score.metric).sign
-        shown = {
-            entry: round(sign * cell.value, cell.digits)
-            for entry, cell in cells.items()
-            if entry.is_ranked(score.metric)
-        }
-        best = max(shown.values()) if len(set(shown.values())) > 1 else None
-        for entry, cell in cells.items():
-            is_best = best is not None and shown.get(entry) == best
-            rows[entry][column] = cell._replace(best=True) if is_best else cell
-    shown_rows = {
-        entry: cells
-        for entry, cells in rows.items()
-        if not entry.first.is_ceiling or cells.keys() & layout.scores.keys()
-    }
-    body = [
-        Row(cells, REGIMES[entry.record.card.regime] if by_regime or entry.first.is_ceiling else "")
-        for entry, cells in shown_rows.items()
-    ]
-    notes = (
-        caveats(
-            [entry for entry in layout.entries if entry in shown_rows],
-            {score.metric for score in layout.scores.values()},
-            {axis for score in layout.scores.values() for axis, _ in score.selection},
-        )
-        + [f"Signature: {first.first.signature}".replace("|", " | ")] * signed
-    )
-    return Section(title_of(first), [*body, Row(frames, is_count=True), Row(videos, is_count=True)], notes)
-
-
-def _cell(entry: Entry, score: Score, average: str, intervals: bool, videos: int) -> Cell | None:
+def score_cell(entry: Entry, score: Score, style: TableStyle) -> Cell | None:
+    """An entry's score in one column; None if it has none."""
     metric, selection, prior = score
-    estimate = own = entry.estimate(metric, selection, average)
+    estimate = own = entry.estimate(metric, selection, style.average)
     if own and prior:
-        base = prior.estimate(metric, selection, average)
+        base = prior.estimate(metric, selection, style.average)
         estimate = base and improvement(own, base, entry.metric(metric))
     if not (own and estimate):
         return None
@@ -228,8 +212,105 @@ def _cell(entry: Entry, score: Score, average: str, intervals: bool, videos: int
     varies = entry is not prior and not (entry.first.is_ceiling and metric == IG_SHARE.key)
     return Cell(
         estimate.value,
-        estimate.interval if intervals and varies else None,
+        estimate.interval if style.intervals and varies else None,
         own.deviation if varies else None,
-        thin=videos < FEWEST_VIDEOS,
+        thin=entry.definitions.size(selection)[1] < FEWEST_VIDEOS,
         signed=bool(prior),
+        digits=style.digits,
     )
+
+
+def marked(cells: Mapping[Entry, Cell], score: Score) -> dict[Entry, Cell]:
+    """Mark the best and the second of a column's ranked cells, as they are printed, but never the last."""
+    shown = {
+        entry: _merit(entry, cell, score) for entry, cell in cells.items() if entry.is_ranked(score.metric)
+    }
+    places = {value: place for place, value in enumerate(sorted(set(shown.values()), reverse=True)[:-1][:2])}
+    return {
+        entry: cell
+        if (place := places.get(shown.get(entry, math.nan))) is None
+        else cell._replace(best=not place, second=bool(place))
+        for entry, cell in cells.items()
+    }
+
+
+def _merit(entry: Entry, cell: Cell, score: Score) -> float:
+    return round((1 if score.gain_over else entry.metric(score.metric).sign) * cell.value, cell.digits)
+
+
+def _section(layout: Layout, style: TableStyle) -> Section:
+    first, places = layout.entries[0], ranked(layout.entries, layout.rank_by, style.average)
+    by_regime = style.by_regime and any(entry.record.card.regime != "undeclared" for entry in layout.entries)
+    order = list(places)
+    if layout.around:
+        middle = order.index(layout.around)
+        order = order[max(middle - _NEIGHBOURS, 0) : middle + _NEIGHBOURS + 1]
+    if by_regime:
+        order.sort(key=lambda entry: list(REGIMES).index(entry.record.card.regime))
+    columns = {
+        column: marked({entry: cell for entry in places if (cell := score_cell(entry, score, style))}, score)
+        for column, score in layout.scores.items()
+    }
+    order = [
+        entry
+        for entry in order
+        if not entry.first.is_ceiling or any(entry in cells for cells in columns.values())
+    ]
+    sharing, versions = (
+        Counter(place.rank for place in places.values()),
+        Counter(entry.model for entry in places),
+    )
+    rows = []
+    for entry in order:
+        rank, close_to = places[entry]
+        label = layout.label(entry) if layout.label else label_of(entry, versions[entry.model] > 1)
+        group = REGIMES[entry.record.card.regime] if by_regime or entry.first.is_ceiling else ""
+        scores = {column: cells[entry] for column, cells in columns.items() if entry in cells}
+        cells: dict[Column, Cell | str] = {
+            RANK: f"{rank}{'=' * (sharing[rank] > 1)}" if rank else "",
+            CLOSE: f"rank {close_to}" if close_to else "",
+            MODEL: label,
+            **{column: fact(entry) for column, fact in layout.facts.items()},
+            **(_toned(entry, scores, layout) if style.tones else scores),
+        }
+        rows += [*(_seed_rows(entry, layout, style, group) if style.seeds else ()), Row(cells, group)]
+    for kind, name in enumerate(("frames", "videos") if style.counts else ()):
+        sizes = {
+            column: f"{first.definitions.size(score.selection)[kind]:,}"
+            for column, score in layout.scores.items()
+        }
+        rows.append(Row({MODEL: name, **sizes}, is_count=True))
+    notes = caveats(
+        order,
+        {score.metric for score in layout.scores.values()},
+        {axis for score in layout.scores.values() for axis, _ in score.selection},
+    )
+    notes += [f"Signature: {first.first.signature}".replace("|", " | ")] * style.signed
+    return Section(title_of(first), rows, notes)
+
+
+def _seed_rows(entry: Entry, layout: Layout, style: TableStyle, group: str) -> Iterator[Row]:
+    for result in entry.results if len(entry.results) > 1 else ():
+        seed = replace(entry, results=[result])
+        name = layout.label(seed) if layout.label else label_of(seed)
+        cells = {
+            column: cell
+            for column, score in layout.scores.items()
+            if (cell := score_cell(seed, score, style))
+        }
+        blank = dict.fromkeys([RANK, CLOSE, *layout.facts], "")
+        yield Row({**blank, MODEL: f"{name}, seed {result.record.seed}", **cells}, group)
+
+
+def _toned(entry: Entry, cells: dict[Column, Cell], layout: Layout) -> dict[Column, Cell]:
+    """Mark a row's best and worst stratum, for each metric on each axis."""
+    groups: dict[tuple, dict[Column, float]] = defaultdict(dict)
+    for column, cell in cells.items():
+        if (score := layout.scores[column]).selection:
+            axes = tuple(axis for axis, _ in score.selection)
+            groups[score.metric, axes][column] = _merit(entry, cell, score)
+    for merits in groups.values():
+        tones = {max(merits.values()): "best", min(merits.values()): "worst"}
+        for column, merit in merits.items() if len(tones) > 1 else ():
+            cells[column] = cells[column]._replace(tone=tones.get(merit, ""))
+    return cells

@@ -22,6 +22,11 @@ class Table(Content):
 
         return render(self)
 
+    def to_html(self) -> str:
+        from drivegaze.reports.notebook import render
+
+        return render(self)
+
     def to_csv(self) -> str:
         from drivegaze.reports.data import to_csv
 
@@ -40,7 +45,10 @@ class Table(Content):
     def __str__(self) -> str:
         return self.to_markdown()
 
-    _repr_markdown_ = __str__
+    def __repr__(self) -> str:
+        return f"<table of {len(self.rows)} rows and {len(self.columns)} columns>"
+
+    _repr_markdown_, _repr_html_ = __str__, to_html
 
 
 def text_table(

@@ -20,6 +20,8 @@ class Fitted:
         self.table = table
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        if self.table.caption:
+            yield Text(printable(self.table.caption), "italic")
         for section in self.table.sections:
             if section.title:
                 yield Text(printable(section.title), "bold underline")
@@ -85,6 +87,8 @@ class Fitted:
 def _cell(row: Row, column: Column) -> Text:
     cell = row.cells.get(column)
     if isinstance(cell, Cell):
-        text = Text.assemble((cell.text, "bold green" if cell.best else ""), cell.suffix)
+        text = Text.assemble(
+            (cell.text, "bold green" if cell.best else "underline" * cell.second), cell.suffix
+        )
         return text.append(f"\n{cell.interval_text}", "dim") if cell.interval else text
     return Text(printable(cell or ("" if row.is_count or cell == "" else "-")), "dim" if row.is_count else "")

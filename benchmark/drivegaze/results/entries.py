@@ -64,6 +64,8 @@ class Entry:
 
     def why_unranked(self, metric: str) -> str:
         """What about its predictions bars it from a rank and from the gate; empty if nothing does."""
+        if self.record.spec.control:
+            return "it is a control, whose clips were spoilt"
         if not self.metric(metric).is_text and any(each.record.negative_frames != 0 for each in self.results):
             is_known = any(each.record.negative_frames for each in self.results)
             return f"this protocol {'scored' if is_known else 'may have scored'} negative values of its maps"
@@ -170,8 +172,10 @@ def require_same_frames(one: Result, other: Result) -> None:
 
 
 def latest(entries: Sequence[Entry]) -> list[Entry]:
-    """Each model's last version. One that was submitted gives way only to another that was."""
-    in_order = sorted(entries, key=lambda entry: entry.record.submitted)
+    """Each model's last version, but no controls. A submitted one gives way only to another that is."""
+    in_order = sorted(
+        (each for each in entries if not each.record.spec.control), key=lambda entry: entry.record.submitted
+    )
     return list({(entry.model, entry.first.is_real): entry for entry in in_order}.values())
 
 

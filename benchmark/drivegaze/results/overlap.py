@@ -4,6 +4,7 @@ import re
 
 from drivegaze.results.record import Record
 
+TRANSFERRED = "-from-"  # in the name of a prior that was fitted on another dataset
 _SPLITS = {"": "train", "training": "train", "validation": "val"}
 _ALIASES = {
     "dreyevegaze": "dreyeve",
@@ -28,7 +29,7 @@ def overlaps(record: Record) -> list[str]:
     tested, tested_split = footage(record.signature.dataset), record.signature.split
     found = []
     for entry in record.card.training_data:
-        name, _, split = entry.partition("/")
+        name, _, split = entry.partition(" (")[0].partition("/")
         trained, split = footage(name), _SPLITS.get(split.strip().lower(), split.strip().lower())
         if trained == tested:
             # DADA-2000's lists put five clips in both validation and test.

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, NonNegativeInt, ValidationError, model_validator
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, ValidationError, model_validator
 
 from drivegaze.common.errors import InputError
 from drivegaze.datasets.subset import Subset
@@ -70,12 +70,34 @@ class Signature(Strict):
         ]
 
 
+class Cost(Strict):
+    """What a model takes to predict one frame. None is for what could not be measured.
+
+    Attributes:
+        flops: A multiply-add counts as two.
+        seconds: The median, with any decoding of pictures that the model waits for.
+    """
+
+    parameters: NonNegativeInt | None = None
+    flops: NonNegativeInt | None = None
+    seconds: NonNegativeFloat | None = None
+    device: str | None = None
+
+
+def control_name(model: str, control: str) -> str:
+    """What a model is called when it is run under a control."""
+    return f"{model[: 97 - len(control)]} [{control}]"
+
+
 class Provenance(Strict):
+    """How a result was made. Nothing here decides whether two results are the same."""
+
     time: str
     versions: dict[str, str]
     commit: str | None  # of the repository that the command ran in
     device: str
     command: str
+    cost: Cost = Cost()
 
 
 class StoredSpec(Strict):
@@ -85,12 +107,14 @@ class StoredSpec(Strict):
         reference: How a command names it, without a folder; empty for an object.
         code: A hash of its code; empty for files, and where that is not known.
         neutral_options: Those of its options that cannot change a prediction.
+        control: How its clips were spoilt, if they were. Such a result is never ranked.
     """
 
     reference: str = ""
     shift: int = 0
     code: str = ""
     neutral_options: tuple[str, ...] = ()
+    control: str = ""
 
 
 class Record(Strict):
@@ -111,6 +135,7 @@ class Record(Strict):
         negative_frames: Those that a protocol scored on negative values; None if that is not known.
         text_revision: That of the text metrics, which rises apart from the signature's.
         label_hashes, all_labels: Hashes of every frame's labels, on each axis and on them all.
+        home: The benchmark's own training split, as a card would name it.
         submitted: Whether it came in with a card.
         checksum: A hash of all that a table takes from it, which `drivegaze check` uses to notice an edit.
     """
@@ -139,6 +164,7 @@ class Record(Strict):
     axes: dict[str, tuple[str, ...]]
     label_hashes: dict[str, str] = Field(default_factory=dict)
     all_labels: str = ""
+    home: str = ""
     checksum: str
     columns: tuple[str, ...]
     labels: tuple[dict[str, tuple[str, ...]], ...]
@@ -173,6 +199,10 @@ class Record(Strict):
             ):
                 raise ValueError("a label does not fit the axes")
         return self
+
+    @property
+    def cost(self) -> Cost:
+        return self.provenance.cost
 
     def metric(self, key: str) -> Metric:
         """The description of a built-in metric, or of one that was added to this result."""

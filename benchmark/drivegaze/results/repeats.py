@@ -32,7 +32,7 @@ def same_numbers(old: Record, new: Record) -> bool:
 
 
 def amended(stored: Result, again: Result) -> Result | None:
-    """A stored result with what a repeat of it brings: a corrected card, more metrics or more axes.
+    """A stored result with what a repeat of it brings: a corrected card, more metrics or axes, or a cost.
 
     It has no path if it must be written anew. None if `again` is no repeat, or the two cannot be made one.
     """
@@ -53,6 +53,8 @@ def amended(stored: Result, again: Result) -> Result | None:
         result = again.with_fields(version=old.version, order=old.order, card=old.card)
     else:
         return None
+    if new.cost.parameters and not result.record.cost.parameters:
+        result = result.with_fields(provenance=new.provenance)
     origin = "measured" if "measured" in (old.origin, new.origin) else "scored"
     return (
         result

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from drivegaze.common.errors import InputError, choose
+from drivegaze.common.notebooks import titled_html
 from drivegaze.models.cards import CEILING
 from drivegaze.results.record import Record, Signature, read_record
 from drivegaze.results.statistics import AVERAGES, Selection
@@ -18,6 +19,8 @@ from drivegaze.results.sums import Sums
 
 if TYPE_CHECKING:
     import pandas as pd
+
+_HEADLINE = ("kld", "cc", "sim", "nss", "auc", "bleu4", "meteor", "rouge_l", "cider_r")
 
 Names = str | Iterable[str] | None
 
@@ -167,6 +170,22 @@ class Result:
             for key in (*self.record.metrics, *self.record.unavailable)
         }
         return {key: estimate.value if estimate else None for key, estimate in estimates.items()}
+
+    def _repr_html_(self) -> str:
+        import pandas as pd
+
+        keys = [key for key in self.record.metrics if key in _HEADLINE] or self.record.metrics[:6]
+        selections = [(), *(each for found in self.strata.values() for each in found)]
+        rows = {
+            selection[0] if selection else ("overall", ""): {
+                self.record.metric(key).heading: each.value
+                for key in keys
+                if (each := self.sums.estimate(key, selection))
+            }
+            | dict(zip(("frames", "videos"), self.sums.size(selection), strict=True))
+            for selection in selections
+        }
+        return titled_html(repr(self)[1:-1], pd.DataFrame.from_dict(rows, "index"))
 
     def __repr__(self) -> str:
         kind = "synthetic " * self.record.synthetic + "untrained " * self.record.card.untrained

@@ -13,17 +13,21 @@ from drivegaze.common.progress import log
 from drivegaze.common.terms import Text
 from drivegaze.datasets.base import Dataset
 from drivegaze.datasets.references import gather_texts, join_texts, text_files
+from drivegaze.datasets.truth import video_under
 from drivegaze.digests import digest, stamp
 from drivegaze.media.entries import FileEntry, list_entries
 from drivegaze.media.frames import Deferred, Frames, Renumbered, fetch_or_fail_later
 from drivegaze.media.ids import Finder, Frame, still_name
 from drivegaze.media.layout import MAP_FILE_SUFFIXES, UNNAMED, find_frames, unwrapped
-from drivegaze.media.texts import read_texts
+from drivegaze.media.texts import TEXT_SUFFIXES, read_texts
 from drivegaze.models.cards import ModelCard, Output
 from drivegaze.models.predictor import Clip
 from drivegaze.running.saved_folder import declared_values
 
+_CODE_AND_NOTES = {"", ".py", ".ipynb", ".sh", ".md", ".html", ".pdf", ".log", ".out", ".err"}
+_READ_OR_NO_DATA = MAP_FILE_SUFFIXES | TEXT_SUFFIXES | _CODE_AND_NOTES | {".toml", ".yaml", ".yml", ".ini"}
 _NAMED_AS_TEXTS = re.compile(r"text|pred|caption|answer|explanation|[0-9]$", re.IGNORECASE)
+_RATES_ALIKE = 0.02
 
 
 class Stored(NamedTuple):
@@ -53,12 +57,13 @@ class PredictionFiles:
     ) -> None:
         self.path, self.dataset, self.shift = Path(path).expanduser(), dataset, shift
         self.faults: list[str] = []
-        self._finder = _finder_of(dataset)
+        self._finder = finder_of(dataset)
         self._entries = list_entries(self.path)
         values = declared_values(self._entries, values)
         self.maps = self._join_maps() if "map" in wanted else {}
         self.texts = self._join_texts() if "text" in wanted else {}
         found: dict[Output, object] = {"map": self.maps, "text": self.texts}
+        self.faults += self._unread([kind for kind in found if kind in dataset.gives and not found[kind]])
         if not any(found.values()):
             kinds = " or ".join(f"{kind}s" for kind in found if kind in dataset.gives)
             raise InputError(
@@ -89,6 +94,24 @@ class PredictionFiles:
                 yield Stored(fetch_or_fail_later(maps, clip.frame), text, maps.place(clip.frame))
             else:
                 yield Stored(None, text, "")
+
+    def _unread(self, lacking: Sequence[Output]) -> list[str]:
+        """Name the files of other formats that may hold a kind of prediction which none was read of."""
+        unread = [
+            entry
+            for entry in self._entries
+            if entry.suffix not in _READ_OR_NO_DATA
+            and not entry.is_notice
+            and ("map" in lacking or (lacking and _NAMED_AS_TEXTS.search(entry.stem)))
+        ]
+        if not unread:
+            return []
+        forms = "maps as .npy, .npz or images" if "map" in lacking else "texts as JSON or CSV"
+        return [
+            f"{listing([entry.place for entry in unread], 5)}: this may hold {lacking[0]}s, but "
+            f"{listing(sorted({entry.suffix for entry in unread}))} files are not read. Save {forms}, "
+            "or move it out."
+        ]
 
     def _example(self) -> str:
         video = self.dataset.videos[0]
@@ -167,6 +190,13 @@ class PredictionFiles:
             if count == len(listed) and not self.shift:
                 return dict(zip(listed, range(count), strict=True))
         originals = dict(zip(known[max(self.shift, 0) :], range(max(-self.shift, 0), count), strict=False))
+        own, rate = float(file.rate) if (file := video_under(maps)) else 0, self.dataset.rate(video)
+        if own and rate and abs(count * rate / own / len(known) - 1) < _RATES_ALIKE < abs(own / rate - 1):
+            self.faults.append(
+                f"{maps.files[0]} runs at {own:.4g} frames per second, and video {video} at {rate:.4g}. "
+                "Save a map for each of its frames."
+            )
+            return {}
         if scored[-1] in originals and count + self.shift <= len(known):
             return originals
         self.faults.append(
@@ -207,7 +237,8 @@ class PredictionFiles:
         return True
 
 
-def _finder_of(dataset: Dataset) -> Finder:
+def finder_of(dataset: Dataset) -> Finder:
+    """What turns the ids in a user's files into a dataset's videos and frames."""
     whole = dataset.whole
     frames = zip(whole.frames["video"].tolist(), whole.frames["frame"].tolist(), strict=True)
     ids = dict(zip(whole.frames["id"].tolist(), frames, strict=True)) if "id" in whole.frames else {}

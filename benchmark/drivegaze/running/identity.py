@@ -12,9 +12,10 @@ import numpy as np
 import pandas as pd
 
 from drivegaze.datasets.base import Dataset
-from drivegaze.datasets.fingerprint import labels_digest, maps_digest, texts_digest
+from drivegaze.datasets.fingerprint import labels_digest, truth_digest
 from drivegaze.digests import digest, stamp
 from drivegaze.models.cards import Input
+from drivegaze.models.modules import halves_of
 from drivegaze.models.predictor import FunctionPredictor
 from drivegaze.models.sources import code_digest
 from drivegaze.strata.timeline import Timeline
@@ -33,7 +34,7 @@ def predictor_digest(predictor: Any, is_registered: bool) -> str:
 
     The values that those refer to may be its weights, so they do not count.
     """
-    halves = getattr(predictor, "halves", [predictor])
+    halves = halves_of(predictor)
     parts = [each.function if isinstance(each, FunctionPredictor) else type(each) for each in halves]
     if is_registered:
         return digest(*(package_digest(part.__module__.partition(".")[0]) for part in parts))
@@ -47,12 +48,11 @@ def predictor_digest(predictor: Any, is_registered: bool) -> str:
     return digest(*(code_digest(method, with_values=False) for method in methods))
 
 
-def shown_digest(dataset: Dataset, inputs: Collection[Input], is_fitted: bool) -> str:
-    """A hash of all that a model is shown: its clips, and the split that it is fitted on."""
+def shown_digest(dataset: Dataset, inputs: Collection[Input], training: Dataset | None) -> str:
+    """A hash of all that a model is shown: its clips, and the split that it is fitted on, if any."""
     parts = [inputs_digest(dataset, inputs)]
-    if is_fitted and (training := dataset.training):
-        truth = maps_digest(training) if "map" in training.gives else ""
-        parts += [truth, texts_digest(training), labels_digest(training), inputs_digest(training, inputs)]
+    if training:
+        parts += [truth_digest(training), labels_digest(training), inputs_digest(training, inputs)]
     return digest(*parts)
 
 

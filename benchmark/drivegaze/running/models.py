@@ -1,5 +1,7 @@
 """Building models from their specs, and checking them against a dataset before any work."""
 
+import re
+import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -8,21 +10,27 @@ from typing import Any, TypeVar, get_args
 
 from pydantic import ValidationError
 
-from drivegaze.common.errors import InputError, choose
+from drivegaze.common.cores import usable_cores
+from drivegaze.common.errors import DataError, InputError, choose, counted
 from drivegaze.datasets import HUMAN
 from drivegaze.datasets.base import Dataset
-from drivegaze.datasets.clips import require_inputs, require_outputs
+from drivegaze.datasets.clips import ClipInputs, require_inputs, require_outputs
+from drivegaze.datasets.controls import controls_for
+from drivegaze.datasets.fingerprint import truth_digest
 from drivegaze.digests import digest, stamp
 from drivegaze.media.arrays import VALUES
 from drivegaze.models.cards import ModelCard, Output, Regime, explain
+from drivegaze.models.fitting import is_fitted_by_caller, remember
 from drivegaze.models.loading import as_predictor, is_registered, listed_card, load_model
-from drivegaze.models.modules import own_modules, sources_of
+from drivegaze.models.modules import halves_of, own_modules, sources_of
 from drivegaze.models.options import option_files, published
 from drivegaze.models.predictor import trait
 from drivegaze.models.registry import describe
 from drivegaze.models.spec import ModelSpec
+from drivegaze.results.overlap import TRANSFERRED
+from drivegaze.results.record import Cost, control_name
 from drivegaze.running.files import PredictionFiles
-from drivegaze.running.identity import predictor_digest
+from drivegaze.running.identity import predictor_digest, shown_digest
 from drivegaze.running.seeding import Streams
 
 Item = TypeVar("Item")
@@ -37,6 +45,8 @@ class Model:
         predictor: None if only a cluster's workers have loaded it.
         identity: What its saved work is valid for; None if that cannot be told, and then none is saved.
         has_fingerprint: Whether it says itself when it changes, so that it is not tested for that.
+        is_fitted, fitted_parts: Whether this run fitted it, and the predictor or halves of a pair that it
+            did.
         batch_size: The most clips that it wants at a time; 0 for any number.
         options: Those of the spec, as they may be published.
         code: A hash of its code, unless that is in files of the user's, which `Scores.sources` lists.
@@ -49,6 +59,7 @@ class Model:
     identity: str | None = None
     has_fingerprint: bool = False
     is_fitted: bool = False
+    fitted_parts: Sequence[Any] = ()
     stateless: bool = False
     batch_size: int = 0
     device: str = "cpu"
@@ -61,6 +72,11 @@ class Model:
     def is_files(self) -> bool:
         return isinstance(self.spec.reference, Path)
 
+    def shown(self, dataset: Dataset) -> str:
+        """A hash of all that it is shown of a dataset, and of the split that it was fitted on."""
+        training = (self.spec.fit_on or dataset.training) if self.is_fitted else None
+        return shown_digest(dataset, () if self.is_files else self.card.inputs, training)
+
 
 def load_models(specs: Sequence[ModelSpec], dataset: Dataset) -> list[Model]:
     """Load the models of one run and fit those that need it, or raise the faults of them all."""
@@ -68,7 +84,10 @@ def load_models(specs: Sequence[ModelSpec], dataset: Dataset) -> list[Model]:
     names = [model.card.name for model in models]
     if twice := [name for name in dict.fromkeys(names) if names.count(name) > 1]:
         raise InputError(
-            *(f"Two models are called '{name}'. Rename one, or run them apart with --name." for name in twice)
+            *(
+                f"Two models are called '{name}'. Run them apart, each with a name of its own."
+                for name in twice
+            )
         )
     return each_of(lambda model: fitted(model, dataset), models)
 
@@ -93,7 +112,16 @@ def load(spec: ModelSpec, dataset: Dataset, wanted: Collection[Output] | None = 
     device, fingerprint = str(trait(predictor, "device") or "cpu"), trait(predictor, "fingerprint")
     code = "" if is_files or sources else predictor_digest(predictor, named and is_registered(reference))
     telling = sorted(item for item in options.items() if item[0] not in neutral)
-    facts = telling, stamps, sources, code, card, spec.seed, fingerprint, device.partition(":")[0]
+    facts = (
+        telling,
+        stamps,
+        sources,
+        code,
+        card,
+        spec.seed,
+        fingerprint,
+        device.partition(":")[0],
+    )
     return Model(
         spec,
         card,
@@ -111,17 +139,42 @@ def load(spec: ModelSpec, dataset: Dataset, wanted: Collection[Output] | None = 
 
 
 def fitted(model: Model, dataset: Dataset) -> Model:
-    """Fit a prior on the training split, which is all that it is shown."""
-    if not hasattr(model.predictor, "fit"):
-        return model
-    if dataset.training is None:
-        raise InputError(f"{model.card.name} is fitted on a training split, and {dataset.name} has none.")
-    with _preparing(model.predictor, model.spec, "fitted"):
-        model.predictor.fit(dataset.training)
-    card = model.card.model_copy(
-        update={"training_data": model.card.training_data or dataset.training.origin}
+    """Fit a prior on a training split, which is all that it is shown, unless its caller has fitted it."""
+    spec, name = model.spec, model.card.name
+    parts = [part for part in halves_of(model.predictor) if hasattr(part, "fit")]
+    unfitted = [part for part in parts if isinstance(spec.reference, str) or not is_fitted_by_caller(part)]
+    if not unfitted:
+        if spec.fit_on and parts:
+            raise InputError(f"{name} is fitted already, so it takes no other dataset to fit on.")
+        training = next((part.fitted_on for part in parts if hasattr(part, "fitted_on")), None)
+        return replace(model, card=_trained_on(model, training, dataset)) if training else model
+    if (training := spec.fit_on or dataset.training) is None:
+        raise InputError(
+            f"{name} is fitted on a training split, and {dataset.name} has none. Name another's with "
+            "--fit-on."
+        )
+    if spec.fit_on:
+        require_inputs(model.card, training)
+        require_outputs(model.card, training)
+    for part in unfitted:
+        with _preparing(part, spec, "fitted"):
+            part.fit(training)
+        remember(part)
+    return replace(model, card=_trained_on(model, training, dataset), is_fitted=True, fitted_parts=unfitted)
+
+
+def _trained_on(model: Model, training: Dataset, dataset: Dataset) -> ModelCard:
+    """The card of a fitted model. One that was fitted on another dataset says so in its name."""
+    card, own = model.card, dataset.training
+    if training is own or (
+        own and training.origin == own.origin and truth_digest(training) == truth_digest(own)
+    ):
+        return card.model_copy(update={"training_data": card.training_data or training.origin})
+    source = re.sub(r"/train\b|[()]", "", training.long_origin).replace(" ", "-")
+    name = model.spec.declared.get("name") or f"{card.name}{TRANSFERRED}{source}"[:100]
+    return card.model_copy(
+        update={"name": name, "training_data": (*card.training_data, training.long_origin)}
     )
-    return replace(model, card=card, is_fitted=True)
 
 
 def each_of(action: Callable[[Any], Item], items: Iterable[Any]) -> list[Item]:
@@ -134,7 +187,7 @@ def each_of(action: Callable[[Any], Item], items: Iterable[Any]) -> list[Item]:
         except InputError as error:
             faults += error.faults
     if faults:
-        raise InputError(*faults)
+        raise InputError(*dict.fromkeys(faults))
     return done
 
 
@@ -173,5 +226,39 @@ def _preparing(predictor: Any, spec: ModelSpec, step: str) -> Iterator[None]:
     try:
         with Streams(spec.seed).drawn_from(), own_modules(predictor):
             yield
+    except DataError:
+        raise
     except (Exception, SystemExit) as error:
         raise InputError(f"{predictor.card.name} could not be {step}: {describe(error)}") from error
+
+
+def counted_cost(model: Model, dataset: Dataset) -> Cost:
+    """The parameters of a model's torch networks, and their operations in predicting one more frame."""
+    device = f"cpu, {counted(usable_cores(), 'core')}" if model.device == "cpu" else model.device
+    if model.is_files or "torch" not in sys.modules:
+        return Cost(device=None if model.is_files else device)
+    from drivegaze.running.cost import count, device_name
+
+    video = dataset.videos[0]
+    numbers = dataset.numbers(video)
+    frame = int(numbers[min(len(numbers), 2 * model.card.frames) - 1])  # which has a history
+    with (
+        dataset.read(video, layers=()) as reader,
+        own_modules(model.predictor),
+        Streams(model.spec.seed).drawn_from(),
+    ):
+        parameters, flops = count(model.predictor, ClipInputs(dataset, reader, model.card).clips([frame]))
+    return Cost(parameters=parameters, flops=flops, device=device_name(device))
+
+
+def with_controls(model: Model, dataset: Dataset, names: list[str]) -> list[Model]:
+    """The same model under each of some controls that apply to it."""
+    return [
+        replace(
+            model,
+            spec=replace(model.spec, control=control),
+            card=model.card.model_copy(update={"name": control_name(model.card.name, control)}),
+            identity=model.identity and digest(model.identity, control),
+        )
+        for control in ([] if model.is_files else controls_for(model.card, dataset, names))
+    ]

@@ -1,5 +1,6 @@
 """Asking a model for its predictions, and checking their form."""
 
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ from drivegaze.common.errors import DataError, InputError
 from drivegaze.common.terms import Text
 from drivegaze.datasets.base import Dataset
 from drivegaze.datasets.clips import ClipInputs
+from drivegaze.datasets.controls import CONTROLS
 from drivegaze.datasets.reading import VideoReader
 from drivegaze.media.arrays import as_map
 from drivegaze.models.modules import own_modules
@@ -47,6 +49,7 @@ class Predictions:
     texts: dict[int, Text] = field(default_factory=dict)
     faults: list[Fault] = field(default_factory=list)
     crash: Fault | None = None
+    seconds: float = 0
 
 
 class Caller:
@@ -56,10 +59,11 @@ class Caller:
         self.model, self._dataset, self.outputs = model, dataset, model.card.outputs
         self.largest_map: int | None = None  # in pixels; None until it has been asked
         self._video: str | None = None
+        self._inputs_type = CONTROLS[model.spec.control][0] if model.spec.control else ClipInputs
 
     def predict(self, parts: Sequence[tuple[VideoReader, list[int]]], given: Predictions) -> None:
         """Add predictions to `given` one by one, so that a crash or Ctrl-C loses none that was made."""
-        model, clips = self.model, []
+        model, clips, began = self.model, [], time.perf_counter()
         self.largest_map = self.largest_map or 0
         try:
             with own_modules(model.predictor):
@@ -67,7 +71,7 @@ class Caller:
                     if is_new := reader.video != self._video:
                         self._video, self._inputs = (
                             reader.video,
-                            ClipInputs(self._dataset, reader, model.card),
+                            self._inputs_type(self._dataset, reader, model.card),
                         )
                         self._streams, self._is_started = Streams(model.spec.seed, reader.video), not is_new
                     clips += self._inputs.clips(frames)
@@ -81,6 +85,7 @@ class Caller:
             )
             row = given.rows[min(given.count, len(given.rows) - 1)]
             given.crash = Fault(row, cause, is_of_data=isinstance(error, DataError))
+        given.seconds = time.perf_counter() - began
 
     def _ask(self, clips: list[Clip], given: Predictions) -> None:
         predictor, size = self.model.predictor, self.model.batch_size or len(clips)

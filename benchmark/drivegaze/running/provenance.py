@@ -10,7 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from drivegaze.models.options import as_typed, shown
-from drivegaze.results.record import Provenance
+from drivegaze.results.record import Cost, Provenance
 from drivegaze.running.benchmark import Benchmark
 from drivegaze.running.models import Model
 
@@ -23,13 +23,14 @@ def loaded_versions() -> dict[str, str]:
     return {"drivegaze": version("drivegaze"), "python": platform.python_version()} | loaded
 
 
-def provenance_of(model: Model, benchmark: Benchmark, versions: Mapping[str, str]) -> Provenance:
+def provenance_of(model: Model, benchmark: Benchmark, versions: Mapping[str, str], cost: Cost) -> Provenance:
     return Provenance(
         time=datetime.now(UTC).isoformat(timespec="seconds"),
         versions=dict(versions),
         commit=_commit(),
         device=model.device,
         command=_command(model, benchmark),
+        cost=cost,
     )
 
 
@@ -49,6 +50,7 @@ def _command(model: Model, benchmark: Benchmark) -> str:
         ("--split", dataset.split, "test"),
         ("--protocol", benchmark.protocol.name, "default"),
         ("--seed", model.spec.seed, 0),
+        ("--control", model.spec.control, ""),
         ("--values", model.card.values, "density"),
         ("--shift", model.spec.shift * model.is_files, 0),
     ):
@@ -58,6 +60,13 @@ def _command(model: Model, benchmark: Benchmark) -> str:
         ("--data-option", shown(dataset.options, dataset.public_options)),
     ):
         words += [word for key, value in options.items() for word in (flag, f"{key}={as_typed(value)}")]
+    if other := model.spec.fit_on:
+        words += ["--fit-on", other.name + "=OTHER_ROOT" * bool(other.root_name)]
+        words += [
+            word
+            for pair in shown(other.options, other.public_options).items()
+            for word in ("--fit-option", "=".join(pair))
+        ]
     words += [word for each in benchmark.added for word in ("--metric", each.metric.key)]
     return shlex.join([*words, *(dataset.selection.arguments if dataset.selection else ())])
 

@@ -13,7 +13,7 @@ from drivegaze.datasets.base import Dataset
 from drivegaze.datasets.fingerprint import labels_digest
 from drivegaze.digests import digest
 from drivegaze.metrics.maps.inputs import BLANK, NEGATIVE
-from drivegaze.results.record import FRAMES, Record, StoredSpec, count_column
+from drivegaze.results.record import FRAMES, Cost, Provenance, Record, StoredSpec, count_column
 from drivegaze.results.result import Result
 from drivegaze.running.benchmark import Benchmark, scorers_of
 from drivegaze.running.models import Model
@@ -75,17 +75,20 @@ class Recorder:
         scores: Scores,
         under: Sequence[Benchmark],
         versions: Mapping[str, str] | None = None,
+        cost: Cost | None = None,
     ) -> list[Result]:
         """Make a result for each benchmark. `versions` are those of the process that ran the model."""
         sheets = dict(zip(scorers_of(under), scores.sheets, strict=True))
-        results = []
+        results, seconds = [], None if model.is_files else scores.seconds
+        cost = (cost or Cost()).model_copy(update={"seconds": seconds and float(f"{seconds:.3g}")})
         for benchmark in under:
             measured = _Measured(summed={FRAMES: np.ones(len(self.rows))})
             for scorer in benchmark.scorers if "map" in scores.outputs else ():
                 self._add_maps(measured, benchmark, scorer.keys, sheets[scorer])
             if "text" in self.dataset.gives and "text" in scores.outputs:
                 self._add_texts(measured, benchmark, scores.texts)
-            results.append(self._result(model, scores, benchmark, measured, versions or loaded_versions()))
+            provenance = provenance_of(model, benchmark, versions or loaded_versions(), cost)
+            results.append(self._result(model, scores, benchmark, measured, provenance))
         return results
 
     def _result(
@@ -94,7 +97,7 @@ class Recorder:
         scores: Scores,
         benchmark: Benchmark,
         measured: _Measured,
-        versions: Mapping[str, str],
+        provenance: Provenance,
     ) -> Result:
         if not measured.shown:
             raise InputError(
@@ -114,12 +117,13 @@ class Recorder:
                 shift=model.spec.shift * model.is_files,
                 code=digest(model.code, sorted(scores.sources.values()))[:12] * (not model.is_files),
                 neutral_options=model.neutral_options,
+                control=model.spec.control,
             ),
             subset=self.dataset.selection,
             origin="scored" if model.is_files else "measured",
             synthetic=self.dataset.synthetic,
             signature=benchmark.signature,
-            provenance=provenance_of(model, benchmark, versions),
+            provenance=provenance,
             options=dict(model.options),
             resized=_resized(scores.shapes[self.rows]),
             counts=self.left_out | {name: count for name, count in measured.counts.items() if count},
@@ -134,6 +138,7 @@ class Recorder:
             axes={name: axis.strata for name, axis in self.dataset.axes.items()},
             label_hashes=self.label_hashes,
             all_labels=benchmark.signature.labels,
+            home=self.dataset.training.long_origin if self.dataset.training else "",
             text_revision=benchmark.protocol.text_revision if "text" in scores.outputs else 1,
             negative_frames=measured.negative_frames,
             checksum="",

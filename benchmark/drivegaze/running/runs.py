@@ -16,14 +16,16 @@ from drivegaze.datasets.clips import require_outputs
 from drivegaze.datasets.fingerprint import frames_digest
 from drivegaze.digests import digest
 from drivegaze.metrics.maps.scorer import MapScorer
+from drivegaze.models.fitting import remember
 from drivegaze.models.spec import ModelSpec
+from drivegaze.results.record import Cost
 from drivegaze.results.result import Result
 from drivegaze.results.store import Store, slug
 from drivegaze.running.batches import Video, by_video
 from drivegaze.running.benchmark import Benchmark, scorers_of
 from drivegaze.running.faults import report
-from drivegaze.running.identity import package_digest, shown_digest
-from drivegaze.running.models import Model, each_of, load_models
+from drivegaze.running.identity import package_digest
+from drivegaze.running.models import Model, counted_cost, each_of, load_models
 from drivegaze.running.provenance import loaded_versions
 from drivegaze.running.records import Recorder
 from drivegaze.running.saved_predictions import PredictionFolder
@@ -50,6 +52,9 @@ class Executor:
     def frames_per_task(self, frames: int) -> int:
         """How many frames of short videos to join, of so many in all."""
         return frames
+
+    def cost(self, model: Model) -> Cost:
+        return Cost() if model.spec.control else counted_cost(model, self.dataset)
 
     def versions(self) -> dict[str, str]:
         return loaded_versions()
@@ -90,7 +95,9 @@ def run_models(
         yield [
             each
             for model in models
-            for each in recorder.results(model, scores.pop(model), under, executor.versions())
+            for each in recorder.results(
+                model, scores.pop(model), under, executor.versions(), executor.cost(model)
+            )
         ]
 
 
@@ -101,21 +108,30 @@ def score_dataset(
     observers: Sequence[Observer] = (),
     done: Mapping[Model, Scores] | None = None,
     verb: str = "Scoring",
+    only: Mapping[Model, np.ndarray] | None = None,
 ) -> dict[Model, Scores]:
-    """Score every frame but those `done`. Models that need the same frames share one reading of the truth."""
+    """Score every row but those `done`, or `only` some.
+
+    Models that need the same share a reading of the truth.
+    """
     dataset = executor.dataset
     parts = {model: [(done or {}).get(model, Scores())] for model in models}
+    needed = only or {
+        model: np.delete(np.arange(len(dataset.frames)), parts[model][0].rows) for model in models
+    }
     groups = defaultdict(list)
     for model in models:
-        groups[parts[model][0].rows.tobytes()].append(model)
+        groups[needed[model].tobytes()].append(model)
     for group in groups.values():
-        rows = np.delete(np.arange(len(dataset.frames)), parts[group[0]][0].rows)
+        rows = needed[group[0]]
         with track(f"{verb} {dataset.name}{' (synthetic)' * dataset.synthetic}", len(rows)) as advance:
             for scores in _score_rows(
                 executor, group, scorers, rows, [*observers, _Progress(dataset, advance)]
             ):
                 for model, own in scores.items():
                     parts[model].append(own)
+    for part in (part for model in models for part in model.fitted_parts):
+        remember(part)  # predicting may have changed what `fit` filled in
     return {model: Scores.join(parts.pop(model)) for model in models}
 
 
@@ -176,10 +192,9 @@ def _score_again(executor: Executor, model: Model, scorers: Sequence[MapScorer],
 
 
 def _work_key(model: Model, under: Sequence[Benchmark], store: Store, save: Path | None) -> str:
-    dataset, inputs = under[0].dataset, () if model.is_files else model.card.inputs
     benchmarks = [(each.signature, [added.metric for added in each.added]) for each in under]
     places = store.folder.absolute(), save and save.absolute()
-    shown = shown_digest(dataset, inputs, model.is_fitted)
+    shown = model.shown(under[0].dataset)
     return digest(model.identity, benchmarks, shown, places, package_digest())[:24]
 
 

@@ -23,6 +23,7 @@ class PredictionFolder(Observer):
     folder: Path
     name: str
     owner: str
+    flag: str = "--save"
 
     @property
     def marker(self) -> Path:
@@ -39,7 +40,7 @@ class PredictionFolder(Observer):
             self.marker.touch()
             if self._holds_files():
                 self.marker.unlink()
-                raise InputError(f"{self.folder} holds other files. Give --save a new or empty folder.")
+                raise InputError(f"{self.folder} holds other files. Give {self.flag} a new or empty folder.")
         try:
             yield
             self.marker.unlink(missing_ok=True)
@@ -52,13 +53,13 @@ class PredictionFolder(Observer):
             for positions, maps in own:
                 _require_folder_names([block.video])
                 for place, frame in enumerate(block.frames[positions].tolist()):
-                    with replacing(self._path(block.video, frame), synced=False) as scratch:
+                    with replacing(self.path_of(block.video, frame), synced=False) as scratch:
                         np.save(scratch, maps[place % len(maps)])
 
     def holds_maps(self, dataset: Dataset, scores: Scores) -> np.ndarray:
         """For each of the rows, whether its map has been neither deleted, nor emptied by a power cut."""
         frames = dataset.frames.iloc[scores.rows]
-        paths = map(self._path, frames["video"], frames["frame"])
+        paths = map(self.path_of, frames["video"], frames["frame"])
         return scores.blank | np.array([path.is_file() and path.stat().st_size > 0 for path in paths], bool)
 
     def finish(self, dataset: Dataset, scores: Scores, values: str) -> None:
@@ -72,7 +73,7 @@ class PredictionFolder(Observer):
             )
             write_text(self.folder / "texts.jsonl", "".join(f"{line}\n" for line in lines))
 
-    def _path(self, video: str, frame: int) -> Path:
+    def path_of(self, video: str, frame: int) -> Path:
         return self.folder / video / f"{frame:06d}.npy"
 
     def _holds_files(self) -> bool:
@@ -90,6 +91,7 @@ def _require_folder_names(videos: list[str]) -> None:
         or any(part[0] == "." for part in path.parts)
     ]:
         raise InputError(
-            f"--save makes a folder for each video, and these names are paths that lead elsewhere: "
+            "Predictions are saved in a folder for each video, and these names are paths that lead "
+            "elsewhere: "
             f"{listing(unfit)}. Give the videos plain names."
         )

@@ -26,6 +26,7 @@ class Scores:
         outputs: What the predictions held.
         sources: The SHA-256 of each file of the user's that the model has imported.
         crashed: Whether the model raised an error, after which it is asked no more.
+        timings: The seconds and the frames of each batch that this run predicted.
     """
 
     rows: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
@@ -37,6 +38,7 @@ class Scores:
     sources: Mapping[str, str] = field(default_factory=dict)
     faults: Sequence[Fault] = ()
     crashed: bool = False
+    timings: Sequence[tuple[float, int]] = ()
 
     @classmethod
     def join(cls, parts: Sequence["Scores"]) -> "Scores":
@@ -59,9 +61,16 @@ class Scores:
             {path: checksum for part in parts for path, checksum in part.sources.items()},
             [*(fault for part in parts for fault in part.faults), *unlike],
             any(part.crashed for part in parts),
+            [timing for part in parts for timing in part.timings],
         )
         is_rising = (joined.rows[1:] > joined.rows[:-1]).all()
         return joined if is_rising else joined.only(np.unique(joined.rows, return_index=True)[1])
+
+    @property
+    def seconds(self) -> float | None:
+        """The median time of predicting a frame."""
+        seconds, frames = np.reshape([each for each in self.timings if each[1]], (-1, 2)).T
+        return float(np.median(np.repeat(seconds / frames, frames.astype(int)))) if frames.size else None
 
     def only(self, chosen: np.ndarray) -> Self:
         """Keep the rows at some positions, or those of a mask."""

@@ -25,6 +25,7 @@ _NOT_FROM_FILES = (
     "spec",
     "signature",
     "provenance",
+    "home",
     "checksum",
     "cells",
 )

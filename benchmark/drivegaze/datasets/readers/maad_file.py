@@ -9,6 +9,7 @@ import pandas as pd
 
 from drivegaze.common.errors import InputError
 from drivegaze.common.files import replacing
+from drivegaze.digests import digest_file
 
 CONVERTED = "maad_gaze.v1.parquet"
 PICKLE = "all_videos_subjects_tasks_gaze_data*.pkl"
@@ -64,6 +65,10 @@ def convert_maad(source: str | Path, output: str | Path | None = None) -> Path:
     path = Path(output or found[0].parent).expanduser() / CONVERTED
     with replacing(path) as scratch:
         table.to_parquet(scratch, index=False)
+        if path.exists() and digest_file(path) != digest_file(scratch):
+            raise InputError(
+                f"{path} exists, with other content. Delete it, or name another folder with --output."
+            )
     return path
 
 

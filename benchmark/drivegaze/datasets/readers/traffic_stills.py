@@ -62,6 +62,10 @@ class TrafficStills(Download):
         self.sources: dict[str, FixationTruth] = {}
         self.take_stock()
 
+    @property
+    def origin(self) -> tuple[str, ...]:
+        return tuple(each + f" ({self.viewers})" * (self.viewers != "drivers") for each in super().origin)
+
     def listed(self) -> list[str]:
         return [str(number) for number in range(1, 101) if split_of(number) == self.split]
 

@@ -65,7 +65,7 @@ class W3da(Download):
 
     def maps(self, video: str) -> Frames:
         if faults := self.samples[video].faults:
-            raise InputError(f"{faults[0]}{f' ({len(faults)} such files)' * (len(faults) > 1)}")
+            raise InputError(listing(faults))
         return PathFrames(self._paths(video, "map"), decode_map)
 
     def pictures(self, video: str) -> Frames:

@@ -23,6 +23,7 @@ from drivegaze.common.progress import log
 from drivegaze.datasets.base import Dataset
 from drivegaze.models.loading import as_predictor
 from drivegaze.models.spec import ModelSpec
+from drivegaze.results.record import Cost
 from drivegaze.running.cluster import worker as remote
 from drivegaze.running.cluster.messages import Facts, Job, Report, Task, disagreement, facts_of, pickled
 from drivegaze.running.identity import predictor_digest
@@ -48,6 +49,7 @@ class Cluster(Executor):
         self._inbox: SimpleQueue[Any] = SimpleQueue()  # futures that are done, and reports sent ahead
         self._busy: dict[Any, str | None] = {}  # each future, and the worker that it was meant for
         self._facts: Facts = {}
+        self._running: dict[int, Model] = {}
         self._samples: dict[int, Scores] = {}
         self._deserted_since: float | None = None
 
@@ -60,7 +62,7 @@ class Cluster(Executor):
         self._submit(None, remote.describe)
         while (future := self._next()) is None:
             self._workers()
-        models, self._versions, report = self._result(future)
+        models, self._costs, self._versions, report = self._result(future)
         self._models = [files.get(n) or _described(model, specs[n]) for n, model in enumerate(models)]
         self._facts = facts_of(self.dataset, self._models, ("numpy", "numba"))
         self._take(report)
@@ -74,9 +76,11 @@ class Cluster(Executor):
             idle = sorted(workers.keys() - self._busy.values())
             for worker, (models, video) in zip(idle, waiting, strict=False):
                 functions = (each.function for own in video.scorers for each in getattr(own, "functions", ()))
+                self._running |= {self._place(model): model for model in models}
                 self._scorers = self._scorers or self._sent(pickled(video.scorers, functions))
                 task = Task(
-                    list(map(self._models.index, models)),
+                    list(map(self._place, models)),
+                    models[0].spec.control,
                     video.rows,
                     folders,
                     self.threads or workers[worker],
@@ -86,13 +90,21 @@ class Cluster(Executor):
                 return
             if (arrived := self._next()) is not None:
                 scores = self._take(arrived if isinstance(arrived, Report) else self._result(arrived))
-                for observer in observers:
+                for observer in observers if scores else ():
                     observer.see_scores(scores)
                 if not isinstance(arrived, Report):
                     yield scores
 
     def frames_per_task(self, frames: int) -> int:
         return min(frames // (_TASKS_PER_WORKER * max(len(self._workers()), 1)), _MOST_FRAMES_PER_TASK)
+
+    def cost(self, model: Model) -> Cost:
+        return Cost() if model.spec.control else self._costs[self._place(model)]
+
+    def _place(self, model: Model) -> int:
+        return next(
+            place for place, each in enumerate(self._models) if model.spec.reference is each.spec.reference
+        )
 
     def versions(self) -> dict[str, str]:
         return self._versions
@@ -119,7 +131,8 @@ class Cluster(Executor):
                 raise disagreement(
                     report.worker, f"what {name} predicts, so it may have loaded other weights"
                 )
-        return {self._models[number]: scores for number, scores in report.scores.items()}
+        scored = {self._running[number]: scores for number, scores in report.scores.items()}
+        return {model: scores for model, scores in scored.items() if model.spec.control == report.control}
 
     def _sent(self, content: bytes) -> Any:
         """Send something once, as a future. Unlike scattered data, that outlives the worker that has it."""

@@ -17,7 +17,7 @@ from drivegaze.datasets.base import Dataset
 from drivegaze.datasets.fingerprint import frames_digest, maps_digest
 from drivegaze.models.modules import is_installed, is_users
 from drivegaze.models.spec import ModelSpec
-from drivegaze.running.identity import package_digest, shown_digest
+from drivegaze.running.identity import package_digest
 from drivegaze.running.models import Model
 from drivegaze.running.provenance import loaded_versions
 from drivegaze.running.saved_predictions import PredictionFolder
@@ -63,6 +63,7 @@ class Task(NamedTuple):
     """The arguments of one call of `score_video`. Models go by their places in the job."""
 
     models: list[int]
+    control: str
     rows: dict[str, np.ndarray]
     folders: list[PredictionFolder]
     threads: int
@@ -73,12 +74,14 @@ class Report(NamedTuple):
 
     Attributes:
         samples: Each model's scores on a few frames that every worker predicts.
+        control: That of the scores. One that was sent ahead may come in after the next control has begun.
     """
 
     worker: str
     facts: Facts
     samples: dict[int, Scores]
     scores: dict[int, Scores]
+    control: str
 
 
 def facts_of(dataset: Dataset, models: Sequence[Model], libraries: Iterable[str]) -> Facts:
@@ -90,7 +93,7 @@ def facts_of(dataset: Dataset, models: Sequence[Model], libraries: Iterable[str]
         if model.is_files:
             facts[f"the files of {name}"] = model.predictor.fingerprint
         else:
-            facts[f"the inputs of {name}"] = shown_digest(dataset, model.card.inputs, model.is_fitted)
+            facts[f"the inputs of {name}"] = model.shown(dataset)
             facts[f"the model {name} (its code, card, weights, fingerprint or kind of device)"] = str(
                 model.identity
             )

@@ -19,10 +19,11 @@ from drivegaze.common.errors import InputError
 from drivegaze.metrics.maps.scorer import MapScorer
 from drivegaze.models.modules import is_users
 from drivegaze.models.spec import ModelSpec
+from drivegaze.results.record import Cost
 from drivegaze.running.batches import Video, by_video
 from drivegaze.running.cluster.messages import Job, Report, Task, disagreement, facts_of
 from drivegaze.running.identity import package_digest
-from drivegaze.running.models import Model, load_models
+from drivegaze.running.models import Model, counted_cost, load_models
 from drivegaze.running.provenance import loaded_versions
 from drivegaze.running.saved_work import TOLERANCE
 from drivegaze.running.scores import Scores
@@ -37,7 +38,7 @@ _ended: deque[str] = deque(maxlen=100)
 
 
 def describe(key: str, job: bytes) -> Any:
-    """Return the job's models without their predictors, this worker's versions, and a first report."""
+    """Return the job's models without their predictors, their costs, some versions and a report."""
     return _serve(key, job, _LoadedJob.describe)
 
 
@@ -87,6 +88,7 @@ class _LoadedJob(Observer):
         self._models: list[Model] | None = None
         self._scorers: Sequence[MapScorer] | None = None
         self._samples: dict[int, Scores] = {}
+        self._control = ""
 
     def ready(self) -> "_LoadedJob":
         if self._models is None:
@@ -105,9 +107,16 @@ class _LoadedJob(Observer):
             self._models, self._places = models, {model: place for place, model in enumerate(models)}
         return self
 
-    def describe(self) -> tuple[list[Model], dict[str, str], Report]:
-        described = [replace(model, spec=ModelSpec(""), predictor=None) for model in self._places]
-        return described, loaded_versions(), self._report({})
+    def describe(self) -> tuple[list[Model], list[Cost], dict[str, str], Report]:
+        described = [
+            replace(model, spec=ModelSpec(""), predictor=None, fitted_parts=()) for model in self._places
+        ]
+        return (
+            described,
+            [counted_cost(model, self._dataset) for model in self._places],
+            loaded_versions(),
+            self._report({}),
+        )
 
     def score(self, scorers: bytes, task: Task) -> Report:
         if self._scorers is None:
@@ -115,10 +124,14 @@ class _LoadedJob(Observer):
             self._samples = self._sampled(self._scorers)
         if absent := [each.folder for each in task.folders if not each.marker.exists()]:
             raise disagreement(self._worker.address, f"the folder {absent[0]}")
-        models = [model for model, place in self._places.items() if place in task.models]
+        loaded, self._control = list(self._places), task.control
+        self._running = {
+            replace(loaded[place], spec=replace(loaded[place].spec, control=task.control)): place
+            for place in task.models
+        }
         self._unsent: list[Mapping[Model, Scores]] = []
         self._sent_at, video = time.monotonic(), Video(self._dataset, self._scorers, task.rows)
-        return self._report(score_video(models, video, [*task.folders, self], task.threads))
+        return self._report(score_video(list(self._running), video, [*task.folders, self], task.threads))
 
     def see_scores(self, scores: Mapping[Model, Scores]) -> None:
         if self.key in _ended:
@@ -155,5 +168,5 @@ class _LoadedJob(Observer):
         }
 
     def _report(self, scores: Mapping[Model, Scores]) -> Report:
-        by_place = {self._places[model]: own for model, own in scores.items()}
-        return Report(self._worker.address, self._facts, self._samples, by_place)
+        by_place = {self._running[model]: own for model, own in scores.items()}
+        return Report(self._worker.address, self._facts, self._samples, by_place, self._control)
