@@ -14,7 +14,7 @@ import pytest
 from drivegaze.cli import main
 from drivegaze.datasets.repositories import show_terms
 
-MIRRORS = ("DRIVEGAZE_SCOUT_URL", "DRIVEGAZE_STILLS_URL")
+MIRRORS = ("DRIVEGAZE_SCOUT_URL", "DRIVEGAZE_STILLS_URL", "DRIVEGAZE_CAPTIONS_URL")
 
 if "PYTEST_XDIST_WORKER" in os.environ:
     # Each worker has a core. With more threads than cores, torch's spin while they wait and all but stall.

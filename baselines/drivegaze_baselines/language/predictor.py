@@ -55,6 +55,8 @@ class TrainedPredictor:
             )
         self._checkpoint = checkpoint = LanguageCheckpoint(key, weights)
         self._switches = switches = changed(usual, checkpoint.header.switches | at_run, subject)
+        if options.outputs == "map" and not switches.draws:
+            raise InputError(f"{weights}: was trained on texts alone, so it gives no maps. Leave outputs out.")
         placement = Placement.chosen(options.device, options.precision, on_gpu="bfloat16")
         self._files = BackboneFiles(
             str(options.backbone or checkpoint.backbone), placement, switches.for_maps().uses_language
@@ -66,13 +68,13 @@ class TrainedPredictor:
             checkpoint.header.backbone,
             "" if regime == CARDS[key].regime else regime,
             inputs=("video", "question") if checkpoint.header.follows_questions else ("video",),
-            outputs=("map", "text") if switches.writes and options.outputs == "both" else ("map",),
+            outputs=switches.outputs if options.outputs == "both" else ("map",),
             regime=regime,
             training_data=checkpoint.origin.training_data,
         )
 
     def want(self, outputs: frozenset[str]) -> None:
-        if "text" not in outputs:
+        if "text" not in outputs and self._switches.draws:
             self.card = self.card.model_copy(update={"outputs": ("map",)})
 
     @cached_property

@@ -57,7 +57,7 @@ def open_for_training(key: str, start: job.Start) -> LanguageModel:
     card = loaded_card(
         key,
         files.name,
-        outputs=("map", "text") if switches.writes else ("map",),
+        outputs=switches.outputs,
         training_data=earlier.origin.training_data if earlier else (),
     )
     questions = Counter(filter(None, start.training.frames.get("question", ())))
@@ -70,16 +70,21 @@ def open_for_training(key: str, start: job.Start) -> LanguageModel:
 
 
 def _suited_to(switches: Switches, key: str, training: Dataset, validation: Dataset) -> Switches:
-    """Switch off the text pathway if the data has no texts, or refuse a model that needs them."""
-    if switches.writes and "text" not in training.gives and not switches.for_maps().writes:
-        log.warning("%s has no texts, so only the gaze pathway of %s is trained.", training.name, key)
-        switches = switches.for_maps()
-    for split in (training, validation):
-        if switches.writes and "text" not in split.gives:
-            raise InputError(
-                f"{key} learns from texts too, and {split.name}/{split.split} has none. Make a set that has "
-                "them with `drivegaze curate`."
+    """Switch off a pathway that the data has no truth for, or refuse a model that needs it."""
+    for kind, pathway, rest, remedy in (
+        ("text", "gaze", switches.for_maps(), "Make a set that has them with `drivegaze curate`"),
+        ("map", "caption", switches.for_texts(), "Train fsdam, whose caption pathway can learn alone"),
+    ):
+        if kind in switches.outputs and kind not in {*training.gives, *rest.outputs}:
+            log.warning(
+                "%s has no %ss, so only the %s pathway of %s is trained.", training.name, kind, pathway, key
             )
+            switches = rest
+        for split in (training, validation):
+            if kind in switches.outputs and kind not in split.gives:
+                raise InputError(
+                    f"{key} learns from {kind}s too, and {split.name}/{split.split} has none. {remedy}."
+                )
     return switches
 
 

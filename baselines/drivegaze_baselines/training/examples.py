@@ -119,7 +119,8 @@ class Examples:
         return cached(f"training/{key}.zip", partial(self._write, video), read)
 
     def _write(self, video: str, path: Path) -> None:
-        with self.dataset.read(video) as reader, ZipFile(path, "w") as archive:
+        reader = self.dataset.read(video, layers=["map"] if "map" in self.dataset.gives else [])
+        with reader, ZipFile(path, "w") as archive:
             source, sizes = ClipInputs(self.dataset, reader, self.model.card), {}
             for frame, truth, fixations in _truths(reader):
                 for clip in self.model.window(Clip(source, frame)):
@@ -133,6 +134,9 @@ class Examples:
 def _truths(reader: VideoReader) -> Iterator[tuple[int, Tensor, np.ndarray]]:
     """Yield each frame whose map is not blank, with that map and its (x, y) fixations."""
     for block in reader:
+        if not block.piece:  # a dataset of texts alone, whose targets no loss reads
+            yield from ((frame, torch.ones(1, 1), np.empty((0, 2))) for frame in block.frames.tolist())
+            continue
         maps, fixations, _ = block.truth()
         points = np.empty((0, 3)) if fixations is None else fixations
         for position, (image, frame) in enumerate(zip(maps, block.frames.tolist(), strict=True)):

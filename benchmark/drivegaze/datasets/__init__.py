@@ -33,6 +33,11 @@ TRAFFIC_STILLS = DatasetEntry(
     f"{_READERS}.traffic_stills:TrafficStills",
     "the authors' files (downloaded, or --root)",
 )
+BDDA_CAPTIONS = DatasetEntry(
+    "181 frames of BDD-A with explanations, and no maps",
+    f"{_READERS}.bdda_captions:BddaCaptions",
+    "the authors' files (downloaded, or --root)",
+)
 TRAFFICGAZE = DatasetEntry(
     "TrafficGaze: in-lab gaze on 16 daytime drives", f"{_READERS}.trafficgaze:TrafficGaze", "--root"
 )

@@ -36,11 +36,23 @@ class Switches(Strict):
         return True
 
     @property
+    def draws(self) -> bool:
+        return True
+
+    @property
+    def outputs(self) -> tuple[str, ...]:
+        return ("map",) * self.draws + ("text",) * self.writes
+
+    @property
     def uses_language(self) -> bool:
         return True
 
     def for_maps(self) -> Self:
         """A copy with every part switched off that the maps do not depend on."""
+        return self
+
+    def for_texts(self) -> Self:
+        """A copy with every part switched off that needs true maps to learn, if the model allows that."""
         return self
 
 
@@ -100,7 +112,7 @@ class LanguageModel(Trainable):
 
     @abstractmethod
     def predict(self, frames: EncodedFrames, with_texts: bool) -> tuple[Tensor, list[str]]:
-        """Predict (frames, height, width) maps, and a text for each or none."""
+        """Predict (frames, height, width) maps or none, and a text for each frame or none."""
 
     @property
     def options(self) -> Mapping[str, Any]:

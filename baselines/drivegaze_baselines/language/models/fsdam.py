@@ -32,6 +32,7 @@ class FsdamSwitches(Switches):
     max_tokens: PositiveInt = 128
     beams: PositiveInt = 3
     cross_attention: Literal["off", "shared", "dual"] = "dual"
+    gaze: bool = True
     caption: bool = True
     alignment: bool = True
     blur_gap: bool = True
@@ -44,11 +45,24 @@ class FsdamSwitches(Switches):
         return self.caption
 
     @property
+    def draws(self) -> bool:
+        return self.gaze
+
+    @property
     def uses_language(self) -> bool:
         return self.caption or self.alignment
 
     def for_maps(self) -> Self:
-        return self.model_copy(update={"caption": False, "alignment": False})
+        return self.model_copy(update={"caption": False, "alignment": False}) if self.gaze else self
+
+    def for_texts(self) -> Self:
+        return self.model_copy(update={"gaze": False, "alignment": False}) if self.caption else self
+
+    @model_validator(mode="after")
+    def _something_learns(self) -> Self:
+        if not self.gaze and (self.alignment or not (self.caption and (self.prefix or self.lora))):
+            raise ValueError("gaze=false needs alignment=false, and the caption's prefix or lora to train")
+        return self
 
     @model_validator(mode="before")
     @classmethod
@@ -113,7 +127,8 @@ class Fsdam(LanguageModel):
         network, switches = self.network, self.switches
         width, channels = self.backbone.width, self.backbone.channels
         context = width if switches.cross_attention == "off" else channels
-        network["gaze"] = _gaze_pathway(channels)
+        if switches.gaze:
+            network["gaze"] = _gaze_pathway(channels)
         for pathway, is_used in (
             ("caption", switches.caption and switches.prefix),
             ("gaze", switches.alignment),
@@ -131,8 +146,9 @@ class Fsdam(LanguageModel):
 
     def losses(self, frames: EncodedFrames, truths: Tensor, answers: Answers) -> dict[str, Tensor]:
         network, patches = self.network, frames.patches
-        maps = self._maps(patches)
-        terms = {"gaze": (losses.blur_gap if self.switches.blur_gap else losses.divergence)(maps, truths)}
+        maps, terms = self._maps(patches), {}
+        if self.switches.gaze:
+            terms["gaze"] = (losses.blur_gap if self.switches.blur_gap else losses.divergence)(maps, truths)
         text = self._text(frames) if "prefix" in network or self.switches.alignment else torch.empty(0)
         if self.switches.caption:
             prompts = self.prompts(frames, [[what + why] for what, why in answers], ended=True)
@@ -157,6 +173,8 @@ class Fsdam(LanguageModel):
         return self._maps(patches), self.write(prompts)
 
     def _maps(self, patches: Tensor) -> Tensor:
+        if not self.switches.gaze:
+            return torch.empty(0)
         logits = self.network["gaze"](patches.contiguous(memory_format=torch.channels_last))
         return spatial_softmax(logits[:, 0] / TEMPERATURE)
 
