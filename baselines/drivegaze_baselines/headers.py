@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 from torch import Tensor
 
 from drivegaze import InputError
@@ -15,11 +15,12 @@ RELEASED = "released"  # given as --weights, it stands for a model's published w
 
 
 class Origin(BaseModel):
-    """The input size, regime and training data that a checkpoint's notes record."""
+    """The input size, regime, training data and backbones that a checkpoint's notes record."""
 
     size: tuple[int, int] | None = None
     regime: Regime = "undeclared"
     training_data: tuple[str, ...] = ()
+    hub_revisions: dict[str, str] = Field(default_factory=dict, exclude=True)  # a dump updates a card
 
     @classmethod
     def from_notes(cls, path: Path, notes: Mapping[str, Any]) -> Self:

@@ -20,9 +20,14 @@ def model_folder(given: str, patterns: Sequence[str], revision: str | None = Non
     except Exception as error:  # its errors come from several HTTP libraries
         raise InputError(
             f"{given}: no such folder, and it could not be downloaded from the Hugging Face Hub "
-            f"({_cause(error)}). Check the name, the connection, the free space and, for a gated model, "
+            f"({cause(error)}). Check the name, the connection, the free space and, for a gated model, "
             "HF_TOKEN; or give a downloaded folder as the backbone."
         ) from error
+
+
+def hub_revisions(given: str, folder: Path) -> dict[str, str]:
+    """The commit of the `model_folder` of a Hub id, by that id. It is empty for a folder of the user's."""
+    return {} if Path(given).expanduser().is_dir() else {given: folder.name}
 
 
 def load_pretrained(auto_class: Any, source: str | Path, **options: Any) -> tuple[Any, list[str]]:
@@ -37,7 +42,7 @@ def loading(given: str, kind: str) -> AbstractContextManager[None]:
     """Load `given` quietly, and report any error as its not being a model of this `kind`."""
     return quietly(
         lambda error: (
-            f"{given}: cannot be loaded as {kind} ({_cause(error)}). Check that it "
+            f"{given}: cannot be loaded as {kind} ({cause(error)}). Check that it "
             "holds the model and its processor, as `save_pretrained` writes them."
         )
     )
@@ -61,5 +66,6 @@ def quietly(explain: Callable[[Exception], str]) -> Iterator[None]:
             logging.enable_progress_bar()
 
 
-def _cause(error: Exception) -> str:
+def cause(error: Exception) -> str:
+    """An error's type and first line."""
     return f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0][:200]}"

@@ -7,7 +7,9 @@ import numpy as np
 
 from drivegaze.common.errors import InputError
 from drivegaze.models.cards import ModelCard
-from drivegaze.models.predictor import Clip
+from drivegaze.models.predictor import Clip, FlaggedText
+
+__all__ = ["Captioner", "FlaggedText", "Question", "question_of"]
 
 
 class Question(NamedTuple):
@@ -23,7 +25,7 @@ class Captioner(Protocol):
     batch_size: int
 
     def answer(self, questions: Sequence[Question]) -> Iterator[str]:
-        """Yield the answers in order, so that those before a failure can be kept."""
+        """Yield the answers in order, so that those before a failure can be kept. Any may be flagged."""
 
 
 def question_of(clip: Clip) -> str:

@@ -53,6 +53,7 @@ def open_model(
         origin = Origin.from_notes(path, notes) if notes else _declared(entry.release, path, trained_on)
     card = entry.card.model_copy(update=origin.model_dump(exclude={"size"}) | {"untrained": path is None})
     model = model_class(network, card, origin.size if size is None else size)
+    model.hub_revisions = origin.hub_revisions
     model.configure_inputs(path, notes, trained_on, **input_options)
     if template or (path and not notes):
         network.template = model.read_template(Path(str(template)).expanduser() if template else None)

@@ -29,6 +29,7 @@ class GazeModel(Trainable):
         smallest, multiple: What each side must reach, and be a multiple of.
         cell: Input pixels per side of a cell of the network's map.
         input_options: The options that `configure_inputs` takes.
+        hub_revisions: The commit of each Hub repository that its training started from.
     """
 
     network_class: ClassVar[type[GazeNetwork]]
@@ -40,6 +41,7 @@ class GazeModel(Trainable):
 
     def __init__(self, network: GazeNetwork, card: ModelCard, size: object = None) -> None:
         self.network, self.card = network, card
+        self.hub_revisions: dict[str, str] = {}
         match self.size if size is None else size:
             case [int(height), int(width)] if all(
                 self.smallest <= side <= 4096 and side % self.multiple == 0 for side in (height, width)
@@ -117,7 +119,7 @@ class GazeModel(Trainable):
             self.network.template = self.learn_template(training, pictures)
 
     def save(self, path: Path, notes: Mapping[str, Any]) -> None:
-        save_network(self.network, path, notes)
+        save_network(self.network, path, {**notes, "hub_revisions": self.hub_revisions})
 
     def backbones(self) -> list[nn.Module]:
         """The parts that can start from a classifier's weights, under torchvision's keys."""

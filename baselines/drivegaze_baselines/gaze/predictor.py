@@ -88,7 +88,7 @@ class GazePredictor:
         self.device = self._placement.device
         self.model = open_model(name, weights or RELEASED, **options)
         self.model.network = accelerated(self.model.network).to(self.device)
-        self.card = self.model.card
+        self.card, self.hub_revisions = self.model.card, self.model.hub_revisions
 
         on_cpu, cores = self.device.type == "cpu", cpu_cores()
         workers = min(cores, MOST_WORKERS) if on_cpu else 1

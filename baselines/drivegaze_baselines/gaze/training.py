@@ -44,7 +44,9 @@ def start_from(model: GazeModel, sources: Sequence[str], is_trial: bool = False)
     if sources and not backbones:
         raise InputError(f"{model.card.name} has no backbone that a classifier fits. Leave --backbone out.")
     for source in sources:
-        state, _ = read_checkpoint(_file_of(source))
+        state, _ = read_checkpoint(file := _file_of(source))
+        if file != Path(source).expanduser():  # the Hub's cache has a folder for each commit
+            model.hub_revisions[source] = file.parent.name
         for backbone in backbones:
             if _fits(state, backbone):
                 backbone.load_state_dict(state, strict=False)

@@ -1,13 +1,11 @@
-"""One interface to every family of vision-language model.
+"""One interface to the inner parts of every family of backbone that can be trained on.
 
 A picture is encoded once, into an `EncodedImage`. Prompts are then put together from those and text, so
 that examples and cached frames never pass through the vision tower again.
 """
 
-import re
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any, Literal, NamedTuple
 
@@ -16,16 +14,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
-from transformers import AutoModelForImageTextToText, AutoProcessor, GenerationConfig
 
 from drivegaze import InputError
-from drivegaze.plugins import counted, listing
-from drivegaze_baselines.hub import load_pretrained
 from drivegaze_baselines.language.backbone_files import BackboneFiles
 from drivegaze_baselines.language.conversation import Turn
-from drivegaze_baselines.language.families import FAMILIES, EncodedImage
-
-_ANSWER = "\ue000"  # stands for an answer in the chat template, and is in nobody's text
+from drivegaze_baselines.language.families import EncodedImage
+from drivegaze_baselines.language.image_text import ANSWER_MARK, ImageTextModel
 
 
 class Prompt(NamedTuple):
@@ -42,47 +36,16 @@ class Prompt(NamedTuple):
     prefix: Tensor | None = None
 
 
-class LanguageBackbone:
-    """A frozen vision-language model in evaluation mode. Without `language` it can only `encode`."""
+class LanguageBackbone(ImageTextModel):
+    """An image-text model of a known family. Without `language` it can only `encode`."""
 
     def __init__(self, files: BackboneFiles, language: bool = True) -> None:
-        self.files, self.placement = files, files.placement
-        self.device, config = self.placement.device, files.config(language)
-        self.family = FAMILIES[config.model_type](config)
+        super().__init__(files, language)
+        assert files.family
+        self.family, self.decoder = files.family, self.model.get_decoder()
+        self.width, self.channels = self.model.config.text_config.hidden_size, self.family.channels
         with files.reading():
-            self.processor = AutoProcessor.from_pretrained(files.folder, trust_remote_code=False)
-            self.tokenizer = self.processor.tokenizer
-            self.processor.chat_template = self.processor.chat_template or self.tokenizer.chat_template
-            self._template([Turn("user", "", [None]), Turn("assistant", _ANSWER)], False)
-            self.model, missing = load_pretrained(
-                AutoModelForImageTextToText,
-                files.folder,
-                config=config,
-                dtype=self.placement.dtype,
-                device_map={"": self.device},
-            )
-        if missing:
-            raise InputError(
-                f"{files.given}: lacks {counted(len(missing), 'tensor')}: {listing(missing, 3)}. "
-                "Download it again."
-            )
-        self.model.requires_grad_(False)
-        self.decoder = self.model.get_decoder()
-        self.width, self.channels = config.text_config.hidden_size, self.family.channels
-        added = self.tokenizer.added_tokens_decoder
-        special = {id_: token.content for id_, token in added.items() if token.special}
-        configured = np.atleast_1d(self.model.generation_config.eos_token_id).tolist()
-        self.ends: list[int] = [end for end in configured if end in special] or [self.tokenizer.eos_token_id]
-        if None in self.ends:
-            raise InputError(
-                f"{files.given}: names no token that ends an answer. Give its tokenizer an eos_token."
-            )
-        self._padding = self.ends[0]
-        # The publisher's sampling and repetition penalty would make greedy decoding something else.
-        self.model.generation_config = GenerationConfig(eos_token_id=self.ends, pad_token_id=self._padding)
-        self._special = re.compile(
-            "|".join(map(re.escape, [*special.values(), self.processor.image_token, _ANSWER]))
-        )
+            self._template([Turn("user", "", [None]), Turn("assistant", ANSWER_MARK)], False)
 
     @torch.no_grad()
     def encode(self, picture: np.ndarray) -> EncodedImage:
@@ -102,10 +65,6 @@ class LanguageBackbone:
         patches = self.family.patches(seen.last_hidden_state, inputs)
         return EncodedImage(inputs["input_ids"][0], seen.pooler_output[0].contiguous(), patches.contiguous())
 
-    def without_special_tokens(self, text: str) -> str:
-        """Blank out whatever the tokenizer would read as a special token."""
-        return self._special.sub(" ", text)
-
     def prompt(
         self, turns: Sequence[Turn[EncodedImage]], parts: Sequence[str] = (), ended: bool = False
     ) -> Prompt:
@@ -113,11 +72,10 @@ class LanguageBackbone:
         turns = [turn._replace(text=self.without_special_tokens(turn.text)) for turn in turns]
         text = self._template(turns, True)
         if parts:  # some templates put a space before an answer
-            lead = self._template([*turns, Turn("assistant", _ANSWER)], False).partition(_ANSWER)[0]
+            lead = self._template([*turns, Turn("assistant", ANSWER_MARK)], False).partition(ANSWER_MARK)[0]
             parts = [lead[len(text) :] + parts[0], *parts[1:]]
-        has_start = text.startswith(self.tokenizer.bos_token or _ANSWER)
         encoded = self.tokenizer(
-            text + "".join(parts), add_special_tokens=not has_start, return_offsets_mapping=True
+            text + "".join(parts), add_special_tokens=not self._has_start(text), return_offsets_mapping=True
         )
         images = [image for turn in turns for image in turn.pictures]
         unplaced, ids = iter(images), []
@@ -132,11 +90,7 @@ class LanguageBackbone:
                 f"{self.files.given}: its processor and chat template leave {places} places for "
                 f"{tokens} tokens of pictures. Use the processor that was published with the model."
             )
-        if len(ids) >= (context := self.decoder.config.max_position_embeddings):
-            raise InputError(
-                f"A prompt has {len(ids):,} tokens, and {self.files.name} reads {context:,}. "
-                "Give fewer examples, or a shorter question."
-            )
+        self._require_room(len(ids))
         spans = list(map(range, starts, [*starts[1:], len(ids)]))[: len(parts)]
         return Prompt(torch.tensor(ids, device=self.device), images, spans)
 
@@ -181,29 +135,7 @@ class LanguageBackbone:
                 num_beams=beams,
                 **layout,
             )
-        texts = self.tokenizer.batch_decode(written[:, ids.shape[1] :], skip_special_tokens=True)
-        return [text.strip() for text in texts]
-
-    @contextmanager
-    def _within_memory(self) -> Iterator[None]:
-        """Report a lack of GPU memory as an `InputError`."""
-        try:
-            yield
-        except torch.OutOfMemoryError as error:
-            raise InputError(
-                f"{self.files.name} ran out of memory on {self.device}. Lower the batch size or the number "
-                "of examples, or choose a smaller backbone."
-            ) from error
-
-    def _template(self, turns: Sequence[Turn], asks: bool) -> str:
-        messages = [
-            {
-                "role": role,
-                "content": [*({"type": "image"} for _ in pictures), {"type": "text", "text": text}],
-            }
-            for role, text, pictures in turns
-        ]
-        return self.processor.apply_chat_template(messages, add_generation_prompt=asks)
+        return [self._answer(own, max_tokens) for own in written[:, ids.shape[1] :].tolist()]
 
     def _batch(
         self, prompts: Sequence[Prompt], side: Literal["left", "right"]

@@ -9,15 +9,15 @@ from typing import Any
 import psutil
 import torch
 from safetensors import safe_open
-from transformers import AutoConfig, AutoModelForImageTextToText
+from transformers import MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING, AutoConfig, AutoModelForImageTextToText
 
 from drivegaze import InputError
 from drivegaze.digests import digest, stamp
-from drivegaze.plugins import listing, log
+from drivegaze.plugins import log
 from drivegaze_baselines.devices import Placement
-from drivegaze_baselines.hub import loading, model_folder
+from drivegaze_baselines.hub import hub_revisions, loading, model_folder
 from drivegaze_baselines.language.entries import backbone_name
-from drivegaze_baselines.language.families import FAMILIES
+from drivegaze_baselines.language.families import family_of
 
 _SMALL_FILES = ["*.json", "*.jinja", "*.txt", "*.model"]
 _SAMPLED = 4_096  # values of each tensor that go into the digest
@@ -26,26 +26,43 @@ _SAMPLED = 4_096  # values of each tensor that go into the digest
 class BackboneFiles:
     """The files of a backbone, by its Hub id or folder. Without `language`, only its vision part must fit.
 
+    Attributes:
+        family: None for a model that can only be prompted, which needs `any_family`.
+
     Raises:
-        InputError: If it cannot be had, is of no known family, or will not fit where it is to run.
+        InputError: If it cannot be had, is of the wrong kind, or will not fit where it is to run.
     """
 
-    def __init__(self, given: str, placement: Placement, language: bool = True) -> None:
+    def __init__(
+        self,
+        given: str,
+        placement: Placement,
+        language: bool = True,
+        revision: str | None = None,
+        any_family: bool = False,
+    ) -> None:
         self.given, self.name, self.placement = given, backbone_name(given), placement
         self.is_local = Path(given).expanduser().is_dir()
         with self.reading():
-            self.folder = model_folder(given, _SMALL_FILES)
+            self.folder = model_folder(given, _SMALL_FILES, revision)
             self._config = AutoConfig.from_pretrained(self.folder, trust_remote_code=False)
-        if self._config.model_type not in FAMILIES:
+        self.hub_revisions, self.family = hub_revisions(given, self.folder), family_of(self._config)
+        if type(self._config) not in MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING:
             raise InputError(
-                f"{given}: a model of the type '{self._config.model_type}'. Choose a backbone of the "
-                f"Qwen-VL, LLaVA, LLaVA-NeXT or SmolVLM family: {listing(list(FAMILIES))}."
+                f"{given}: a model of the type '{self._config.model_type}' does not write about pictures. "
+                "Choose one that transformers loads with AutoModelForImageTextToText."
+            )
+        if not (self.family or any_family):
+            raise InputError(
+                f"{given}: this model of the type '{self._config.model_type}' can be prompted, but not "
+                "trained on. Choose a backbone of the Qwen2-VL, Qwen2.5-VL or SmolVLM family, or a LLaVA or "
+                "LLaVA-NeXT that sees through CLIP or SigLIP."
             )
         self.config(language)
         if not self.is_local and not any(self.folder.glob("*.safetensors")):
             log.info("Downloading %s. The Hugging Face cache keeps it for later runs.", given)
         with self.reading():
-            self.folder = model_folder(given, [*_SMALL_FILES, "*.safetensors"])
+            self.folder = model_folder(given, [*_SMALL_FILES, "*.safetensors"], self.hub_revisions.get(given))
         if not any(self.folder.glob("*.safetensors")):
             raise InputError(f"{given}: has no weights in safetensors files. Pickled ones are never loaded.")
 

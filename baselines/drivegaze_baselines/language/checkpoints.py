@@ -8,6 +8,7 @@ from torch import nn
 
 from drivegaze import InputError
 from drivegaze.plugins import counted, listing
+from drivegaze_baselines.devices import Placement
 from drivegaze_baselines.headers import CheckpointHeader, Origin
 from drivegaze_baselines.language.backbone_files import BackboneFiles
 from drivegaze_baselines.weight_files import read_checkpoint
@@ -57,12 +58,17 @@ class LanguageCheckpoint:
             )
         return str(folder)
 
-    def check_backbone(self, files: BackboneFiles) -> None:
+    def backbone_files(self, given: str, placement: Placement, language: bool) -> BackboneFiles:
+        """The files of the backbone that it was trained on, which `given` may say where to find."""
+        given = given or self.backbone
+        files = BackboneFiles(given, placement, language, self.origin.hub_revisions.get(given))
+        files.hub_revisions = files.hub_revisions or self.origin.hub_revisions
         if files.digest != self.header.digest:
             raise InputError(
                 f"{self.path}: was trained on the backbone {self.header.backbone}, and {files.given} has "
                 "other weights. Give the backbone that it was trained on, or train it again on this one."
             )
+        return files
 
     def load_into(self, network: nn.Module) -> None:
         """Give every tensor of `network` its value. Parts that are switched off are passed over."""

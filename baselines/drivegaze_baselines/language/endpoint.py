@@ -1,23 +1,34 @@
 """A conversation with a model behind an OpenAI-compatible endpoint, such as vLLM's."""
 
 import os
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 import numpy as np
 import requests
-from pydantic import BaseModel, Field, ValidationError
 from requests.adapters import HTTPAdapter
 from urllib3 import Retry
+from urllib3.exceptions import HTTPError
 
 from drivegaze import InputError
-from drivegaze.plugins import counted, jpeg_address
-from drivegaze_baselines.language.conversation import Turn
+from drivegaze.digests import digest
+from drivegaze.plugins import counted
+from drivegaze_baselines.language.completions import (
+    answer_in,
+    greedy_settings,
+    is_filtered,
+    message_of,
+    next_settings,
+)
+from drivegaze_baselines.language.conversation import REFUSED, Turn, final_answer
 from drivegaze_baselines.language.entries import backbone_name
 
+KEY_VARIABLE = "OPENAI_API_KEY"
 MOST_REPLY_BYTES = 1 << 20
+_TURNED_DOWN = (400, 422)
 _BUSY = (408, 429, 500, 502, 503, 504)
 _LONGEST_WAIT = 120  # seconds, whatever the server asks for
 _REMEDIES = {
@@ -29,20 +40,11 @@ _REMEDIES = {
 }
 
 
-class _Message(BaseModel):
-    content: str
-
-
-class _Choice(BaseModel):
-    message: _Message
-
-
-class _Reply(BaseModel):
-    choices: list[_Choice] = Field(min_length=1)
-
-
 class EndpointChat:
-    """A `Chat` with the model that a server calls `name`. The environment `variable` holds the key."""
+    """A `Chat` with the model that a server calls `name`. The environment `variable` holds the key.
+
+    Neither the key nor the address is in any message, as people paste those into reports.
+    """
 
     device = "endpoint"
 
@@ -56,24 +58,24 @@ class EndpointChat:
         retries: int,
         max_tokens: int,
     ) -> None:
-        parts = urlsplit(address)
-        if parts.scheme not in ("http", "https") or not parts.hostname or parts.username is not None:
+        self._key = os.environ.get(variable, "").strip()
+        if not (self._key or variable == KEY_VARIABLE):  # the key itself may have been given by mistake
+            variable = "that the option key_variable names"
+        if not (completions := _completions_address(address)):
             raise InputError(
                 "The option endpoint takes an address such as http://localhost:8000/v1, with no user name. "
                 f"A key goes in the environment variable {variable}."
             )
-        parts = parts._replace(
-            path=f"{parts.path.rstrip('/').removesuffix('/chat/completions')}/chat/completions"
-        )
-        self._address, self.fingerprint = parts.geturl(), parts._replace(query="", fragment="").geturl()
-        self._variable, self._key = variable, os.environ.get(variable, "").strip()
+        self._address, self._variable = completions, variable
+        self.fingerprint = digest(completions.partition("?")[0])
+        self.hub_revisions: Mapping[str, str] = {}  # the protocol does not tell
         if not (self._key.isascii() and self._key.isprintable()):
             raise InputError(
                 f"The key in {variable} has a line break or a letter that is not ASCII. Set it again."
             )
         self._timeout, self._retries, self._concurrency = timeout, retries, concurrency
         self.name, self.batch_size = backbone_name(name), 4 * concurrency
-        self._settings = {"model": name, "temperature": 0, "max_tokens": max_tokens}
+        self._model, self._settings = name, greedy_settings(max_tokens)
         self._examples: list[dict[str, Any]] = []
         retry = Retry(
             total=retries,
@@ -85,12 +87,13 @@ class EndpointChat:
             raise_on_status=False,
         )
         self._session = requests.Session()
-        self._session.mount(f"{parts.scheme}://", HTTPAdapter(pool_maxsize=concurrency, max_retries=retry))
+        adapter = HTTPAdapter(pool_maxsize=concurrency, max_retries=retry)
+        self._session.mount(f"{urlsplit(completions).scheme}://", adapter)
         if self._key:  # as `auth`, since a header would give way to ~/.netrc
             self._session.auth = self._authorized
 
     def begin_with(self, turns: Sequence[Turn[np.ndarray]]) -> None:
-        self._examples = list(map(_message, turns))
+        self._examples = list(map(message_of, turns))
 
     def replies(self, questions: Sequence[Turn[np.ndarray]]) -> Iterator[str]:
         threads = ThreadPoolExecutor(self._concurrency)
@@ -104,7 +107,33 @@ class EndpointChat:
         return request
 
     def _ask(self, question: Turn[np.ndarray]) -> str:
-        body = self._settings | {"messages": [*self._examples, _message(question)]}
+        messages, settings = [*self._examples, message_of(question)], self._settings
+        while True:
+            status, reply = self._post({"model": self._model, "messages": messages, **settings})
+            said = reply.decode(errors="replace")
+            if status in _TURNED_DOWN and is_filtered(said):
+                return final_answer("", [REFUSED])
+            if not (status in _TURNED_DOWN and (fewer := next_settings(settings, said))):
+                break
+            settings = fewer
+        if status != 200:
+            tries = f" {counted(self._retries + 1, 'time')}" * (status in _BUSY)
+            remedy = _REMEDIES.get(status, "Check the address and the server's log.")
+            raise InputError(
+                f"The endpoint answered {status}{tries} ({self._quoted(said)}). "
+                f"{remedy.format(variable=self._variable)}"
+            )
+        self._settings = settings
+        try:
+            return answer_in(reply, settings)
+        except ValueError:
+            raise InputError(
+                f"The endpoint gave no chat completion, or a failed one ({self._quoted(said)}). Check that "
+                "it speaks OpenAI's protocol, and the server's log."
+            ) from None
+
+    def _post(self, body: dict[str, Any]) -> tuple[int, bytes]:
+        """Send a request, and return the reply's status and content."""
         try:
             # A redirect is not followed: the frames may go only where the user sent them.
             with self._session.post(
@@ -114,33 +143,36 @@ class EndpointChat:
                 for piece in response.iter_content(1 << 16):
                     content += piece
                     if len(content) > MOST_REPLY_BYTES:
-                        raise self._fault(
-                            f"answered with over {MOST_REPLY_BYTES:,} bytes. Check the address."
+                        raise InputError(
+                            f"The endpoint answered with over {MOST_REPLY_BYTES:,} bytes. Check the address."
                         )
-        except requests.RequestException as error:
+        except (requests.RequestException, HTTPError) as error:  # whose messages hold the address
+            cause = f"could not be reached ({type(error).__name__}). Check the address, and that it runs."
             if "timed out" in str(error):
-                raise self._fault(f"timed out after {self._timeout:g} s. Raise the option timeout.") from None
-            raise self._fault(
-                f"could not be reached ({type(error).__name__}). Check the address, and that the server runs."
-            ) from None
-        said = " ".join(content.decode(errors="replace").replace(self._key or "\0", "...").split())[:200]
-        if (status := response.status_code) != 200:
-            tries = f" {counted(self._retries + 1, 'time')}" * (status in _BUSY)
-            remedy = _REMEDIES.get(status, "Check the address and the server's log.")
-            raise self._fault(f"answered {status}{tries} ({said}). {remedy.format(variable=self._variable)}")
-        try:
-            return _Reply.model_validate_json(content).choices[0].message.content.strip()
-        except ValidationError:
-            raise self._fault(
-                f"gave no chat completion with a text ({said}). Check that it speaks OpenAI's protocol."
-            ) from None
+                cause = f"timed out after {self._timeout:g} s. Raise the option timeout."
+            raise InputError(f"The endpoint {cause}") from None
+        return response.status_code, bytes(content)
 
-    def _fault(self, cause: str) -> InputError:
-        return InputError(f"The endpoint {self.fingerprint} {cause}")
+    def _quoted(self, said: str) -> str:
+        """The start of what the server said, without the key or any telling part of the address."""
+        parts = urlsplit(self._address)
+        pieces = [*parts.path.split("/")[:-2], *re.split("[&=]", parts.query)]
+        secrets = {self._key, parts.netloc, parts.hostname, *(each for each in pieces if len(each) > 3)}
+        spellings = {
+            form for each in filter(None, secrets) for form in (each, unquote(each), each.replace("/", "\\/"))
+        }
+        for secret in sorted(spellings, key=len, reverse=True):
+            said = said.replace(secret, "...")
+        return " ".join(said.split())[:200]
 
 
-def _message(turn: Turn[np.ndarray]) -> dict[str, Any]:
-    if not turn.pictures:
-        return {"role": turn.role, "content": turn.text}
-    pictures = [{"type": "image_url", "image_url": {"url": jpeg_address(each)}} for each in turn.pictures]
-    return {"role": turn.role, "content": [*pictures, {"type": "text", "text": turn.text}]}
+def _completions_address(address: str) -> str | None:
+    """The address of an endpoint's chat completions, or None if `address` is not a sound one."""
+    try:
+        parts = urlsplit(address)
+    except ValueError:
+        return None
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.username is not None:
+        return None
+    path = f"{parts.path.rstrip('/').removesuffix('/chat/completions')}/chat/completions"
+    return parts._replace(path=path, fragment="").geturl()

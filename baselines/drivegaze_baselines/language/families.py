@@ -1,4 +1,4 @@
-"""What differs among the families of backbones: how each cuts up a picture, and numbers its tokens."""
+"""What differs among backbones that can be trained on: how each cuts up a picture, and numbers tokens."""
 
 from collections.abc import Mapping, Sequence
 from math import isqrt
@@ -112,10 +112,23 @@ class Qwen2(Qwen):
         return blocks
 
 
-FAMILIES: dict[str, type[BackboneFamily]] = {  # by `model_type`
+_FAMILIES: dict[str, type[BackboneFamily]] = {  # by `model_type`
     "qwen2_5_vl": Qwen,
     "qwen2_vl": Qwen2,
     "llava": Llava,
     "llava_next": LlavaNext,
     "idefics3": BackboneFamily,
 }
+
+
+def family_of(config: Any) -> BackboneFamily | None:
+    """The family of a model's configuration, if it has one."""
+    kind = _FAMILIES.get(config.model_type)
+    # Pixtral is of the type "llava" too, with a tower that has no fixed grid.
+    if (
+        kind
+        and issubclass(kind, Llava)
+        and not config.vision_config.model_type.startswith(("clip", "siglip_"))
+    ):
+        return None
+    return kind(config) if kind else None

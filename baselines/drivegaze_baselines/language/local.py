@@ -1,4 +1,4 @@
-"""A conversation with a backbone on this machine."""
+"""A conversation with a model on this machine."""
 
 from collections.abc import Iterator, Sequence
 
@@ -8,29 +8,39 @@ from drivegaze_baselines.devices import Placement
 from drivegaze_baselines.language.backbone import LanguageBackbone
 from drivegaze_baselines.language.backbone_files import BackboneFiles
 from drivegaze_baselines.language.conversation import Turn
-from drivegaze_baselines.language.families import EncodedImage
+from drivegaze_baselines.language.image_text import ImageTextModel
 
 
 class LocalChat:
-    """A `Chat` with the backbone `source`, which is a Hub id or a folder."""
+    """A `Chat` with any image-text model, by its Hub id or folder.
+
+    If it is of a family that can be trained on, the examples' pictures are encoded only once.
+    """
 
     def __init__(
         self, source: str, device: str | None, precision: str | None, batch_size: int, max_tokens: int
     ) -> None:
-        placement = Placement.chosen(device, precision, on_gpu="bfloat16")
-        self.backbone = LanguageBackbone(BackboneFiles(source, placement))
+        files = BackboneFiles(source, Placement.chosen(device, precision, on_gpu="bfloat16"), any_family=True)
+        self.backbone = LanguageBackbone(files) if files.family else ImageTextModel(files)
         self.batch_size, self.device, self._max_tokens = batch_size, str(self.backbone.device), max_tokens
-        self.name, self.fingerprint = self.backbone.files.name, self.backbone.files.fingerprint
-        self._examples: list[Turn[EncodedImage]] = []
+        self.name, self.fingerprint, self.hub_revisions = files.name, files.fingerprint, files.hub_revisions
+        self._examples: list[Turn] = []
 
     def begin_with(self, turns: Sequence[Turn[np.ndarray]]) -> None:
         self._examples = list(map(self._encoded, turns))
 
     def replies(self, questions: Sequence[Turn[np.ndarray]]) -> Iterator[str]:
+        model = self.backbone
         for start in range(0, len(questions), self.batch_size):
-            batch = questions[start : start + self.batch_size]
-            prompts = [self.backbone.prompt([*self._examples, self._encoded(turn)]) for turn in batch]
-            yield from self.backbone.generate(prompts, self._max_tokens)
+            batch = [
+                [*self._examples, self._encoded(turn)] for turn in questions[start : start + self.batch_size]
+            ]
+            if isinstance(model, LanguageBackbone):
+                yield from model.generate(list(map(model.prompt, batch)), self._max_tokens)
+            else:
+                yield from model.reply(batch, self._max_tokens)
 
-    def _encoded(self, turn: Turn[np.ndarray]) -> Turn[EncodedImage]:
+    def _encoded(self, turn: Turn[np.ndarray]) -> Turn:
+        if not isinstance(self.backbone, LanguageBackbone):
+            return turn
         return Turn(turn.role, turn.text, list(map(self.backbone.encode, turn.pictures)))

@@ -14,7 +14,6 @@ from drivegaze.captioner import question_of
 from drivegaze.plugins import Strict, changed, choose
 from drivegaze_baselines.devices import Placement
 from drivegaze_baselines.language.backbone import LanguageBackbone
-from drivegaze_baselines.language.backbone_files import BackboneFiles
 from drivegaze_baselines.language.checkpoints import LanguageCheckpoint
 from drivegaze_baselines.language.entries import CARDS, loaded_card
 from drivegaze_baselines.language.models.base import LanguageModel
@@ -37,7 +36,7 @@ class TrainedPredictor:
     The backbone loads on first use, when it is known whether its language model is needed.
     """
 
-    public_options = ("precision", "backbone", "outputs", "question")
+    public_options = ("precision", "backbone", "outputs")
     stateless = True
     takes_what_there_is = True
 
@@ -56,12 +55,14 @@ class TrainedPredictor:
         self._checkpoint = checkpoint = LanguageCheckpoint(key, weights)
         self._switches = switches = changed(usual, checkpoint.header.switches | at_run, subject)
         if options.outputs == "map" and not switches.draws:
-            raise InputError(f"{weights}: was trained on texts alone, so it gives no maps. Leave outputs out.")
+            raise InputError(
+                f"{weights}: was trained on texts alone, so it gives no maps. Leave outputs out."
+            )
         placement = Placement.chosen(options.device, options.precision, on_gpu="bfloat16")
-        self._files = BackboneFiles(
-            str(options.backbone or checkpoint.backbone), placement, switches.for_maps().uses_language
+        self._files = checkpoint.backbone_files(
+            str(options.backbone), placement, switches.for_maps().uses_language
         )
-        checkpoint.check_backbone(self._files)
+        self.hub_revisions = self._files.hub_revisions
         self.device, self.batch_size, regime = placement.device, options.batch_size, checkpoint.origin.regime
         self.card = loaded_card(
             key,

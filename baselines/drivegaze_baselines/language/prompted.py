@@ -1,4 +1,4 @@
-"""Qwen-VL and LLaVA without training: zero-shot, or after some examples. An endpoint needs no torch."""
+"""An image-text model without training: zero-shot, or after some examples. An endpoint needs no torch."""
 
 import random
 from collections.abc import Iterator, Sequence
@@ -12,7 +12,7 @@ from drivegaze import Clip, Dataset, InputError
 from drivegaze.captioner import Question, question_of
 from drivegaze.plugins import Strict, changed, counted, imported, open_named_or_folder
 from drivegaze_baselines.language.conversation import FOUR_SENTENCES, Chat, Turn
-from drivegaze_baselines.language.endpoint import EndpointChat
+from drivegaze_baselines.language.endpoint import KEY_VARIABLE, EndpointChat
 from drivegaze_baselines.language.entries import CARDS, loaded_card
 from drivegaze_baselines.training.answers import what_and_why
 
@@ -38,7 +38,7 @@ class PromptOptions(Strict):
     device: str | None = None
     precision: str | None = None
     endpoint: str = ""
-    key_variable: str = "OPENAI_API_KEY"
+    key_variable: str = KEY_VARIABLE
     concurrency: int = Field(default=8, ge=1, le=256)
     timeout: PositiveFloat = 120
     retries: NonNegativeInt = 6
@@ -47,7 +47,7 @@ class PromptOptions(Strict):
 class Prompted:
     """A predictor of texts, and a `Captioner`."""
 
-    public_options = ("precision", "backbone", "prompt", "examples", "key_variable")
+    public_options = ("precision", "backbone", "prompt", "examples")
     stateless = True
     takes_what_there_is = True
     neutral_options = ("key_variable", "concurrency", "timeout", "retries")
@@ -55,7 +55,7 @@ class Prompted:
     def __init__(self, key: str, options: PromptOptions) -> None:
         self.options, self.chat = options, _chat(key, options)
         self.batch_size, self.device = self.chat.batch_size, self.chat.device
-        self.fingerprint = self.chat.fingerprint
+        self.fingerprint, self.hub_revisions = self.chat.fingerprint, self.chat.hub_revisions
         self.card = loaded_card(
             key,
             self.chat.name,

@@ -46,10 +46,11 @@ def open_for_training(key: str, start: job.Start) -> LanguageModel:
     switches = changed(model_class.default_switches, stored | options, f"option of {key}")
     switches = _suited_to(switches, key, start.training, start.validation)
 
-    named = given[0] if given else earlier.backbone if earlier else CARDS[key].backbone
-    files = BackboneFiles(str(named), start.placement, switches.uses_language)
+    named = str(given[0]) if given else ""
     if earlier:
-        earlier.check_backbone(files)
+        files = earlier.backbone_files(named, start.placement, switches.uses_language)
+    else:
+        files = BackboneFiles(named or CARDS[key].backbone, start.placement, switches.uses_language)
     backbone = LanguageBackbone(files, switches.uses_language)
     if settings.recompute:
         backbone.decoder.activation_checkpointing_enable()

@@ -12,7 +12,7 @@ from transformers import AutoModel
 from drivegaze import InputError
 from drivegaze.digests import digest_files
 from drivegaze_baselines.devices import Placement
-from drivegaze_baselines.hub import loading, model_folder
+from drivegaze_baselines.hub import hub_revisions, loading, model_folder
 from drivegaze_baselines.imaging import IMAGENET_DEVIATION, IMAGENET_MEAN, per_channel
 
 LEVELS = 4  # evenly spaced layers, ending with the last
@@ -50,6 +50,7 @@ class Backbone:
             )
         self.name = self.folder.name if is_local else given
         self.revision = None if is_local else self.folder.name
+        self.hub_revisions = hub_revisions(given, self.folder)
         self.digest = digest_files(sorted(self.folder.glob("*.safetensors")))[:16]
         self.patch, self.channels = config.patch_size, LEVELS * config.hidden_size
         self._mean = tuple(scaling.get("image_mean", IMAGENET_MEAN))

@@ -194,6 +194,9 @@ def load_probe(weights: str | Path, placement: Placement, backbone: str | None =
             "Give that backbone, or train a head on this one: drivegaze train probe --backbone NAME"
         )
     frozen.name = header.backbone
+    frozen.hub_revisions = frozen.hub_revisions or (
+        {header.backbone: header.revision} if header.revision else {}
+    )
     probe = Probe(frozen, header.architecture)
     probe.card = probe.card.model_copy(update=origin.model_dump(exclude={"size"}))
     try:

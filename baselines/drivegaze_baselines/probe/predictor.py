@@ -37,6 +37,7 @@ class ProbePredictor:
         self.probe = load_probe(weights, placement, backbone)
         self.probe.network.to(placement.device).eval()
         self.card, self.device = self.probe.card, placement.device
+        self.hub_revisions = self.probe.backbone.hub_revisions
         self.start_video()
 
     def start_video(self) -> None:

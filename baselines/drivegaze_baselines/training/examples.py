@@ -134,10 +134,8 @@ class Examples:
 def _truths(reader: VideoReader) -> Iterator[tuple[int, Tensor, np.ndarray]]:
     """Yield each frame whose map is not blank, with that map and its (x, y) fixations."""
     for block in reader:
-        if not block.piece:  # a dataset of texts alone, whose targets no loss reads
-            yield from ((frame, torch.ones(1, 1), np.empty((0, 2))) for frame in block.frames.tolist())
-            continue
-        maps, fixations, _ = block.truth()
+        # With texts alone, no loss reads the maps.
+        maps, fixations = block.truth()[:2] if block.piece else ([np.eye(2)] * len(block.frames), None)
         points = np.empty((0, 3)) if fixations is None else fixations
         for position, (image, frame) in enumerate(zip(maps, block.frames.tolist(), strict=True)):
             if image.min() < image.max():

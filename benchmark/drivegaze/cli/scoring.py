@@ -14,6 +14,7 @@ import drivegaze
 from drivegaze.cli import options as o
 from drivegaze.cli.console import note, print_json, show
 from drivegaze.cli.groups import DataSubset, ModelSettings, with_groups
+from drivegaze.common.errors import counted
 
 if TYPE_CHECKING:
     from drivegaze import Result
@@ -141,5 +142,7 @@ def report(results: Sequence["Result"], as_json: bool) -> None:
             )
         )
     for result in results:
+        for flag, count in result.record.flags.items():
+            note(f"{result.model}: {flag} on {count:,} of {counted(result.frames, 'frame')}.")
         if result.path:
             note(f"{result.model}@{result.version} is in {result.path}")

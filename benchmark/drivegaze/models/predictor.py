@@ -1,14 +1,15 @@
 """The contract between a model and the harness."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from drivegaze.common.errors import InputError
 from drivegaze.common.terms import Text
 from drivegaze.media.arrays import as_map
-from drivegaze.models.cards import Layer, ModelCard
+from drivegaze.models.cards import Layer, ModelCard, checked_name
 
 
 class Telemetry(NamedTuple):
@@ -140,21 +141,46 @@ class Clip:
         return f"Clip(video_id={self.video_id!r}, frame={self.frame})"
 
 
+class FlaggedText(str):
+    """A text with `flags` as a `Prediction` has them, for a captioner, which must give strings."""
+
+    flags: tuple[str, ...]
+
+    def __new__(cls, text: str, flags: Iterable[str] = ()) -> Self:
+        flagged = super().__new__(cls, text)
+        flagged.flags = _checked_flags(flags)
+        return flagged
+
+
 class Prediction:
     """A map, a text or both. The map is copied, so the model may reuse its buffer.
 
     Mark a map `fixed` if the same Prediction will be returned for many frames, as a prior's is.
-    It is then analysed once.
+    It is then analysed once. `flags`, such as "refused" or "cut off", change no score; the record counts
+    the frames that have each.
     """
 
-    __slots__ = ("fixed", "map", "text")
+    __slots__ = ("fixed", "flags", "map", "text")
 
     def __init__(
-        self, map: ArrayLike | None = None, text: Text | None = None, *, fixed: bool = False
+        self,
+        map: ArrayLike | None = None,
+        text: Text | None = None,
+        *,
+        fixed: bool = False,
+        flags: Iterable[str] = (),
     ) -> None:
         self.map = None if map is None else as_map(map, "The prediction").copy()
         self.text = text
         self.fixed = fixed
+        self.flags = _checked_flags(flags) + (text.flags if isinstance(text, FlaggedText) else ())
+
+
+def _checked_flags(flags: Iterable[str]) -> tuple[str, ...]:
+    try:
+        return tuple(map(checked_name, [flags] if isinstance(flags, str) else flags))
+    except (ValueError, TypeError, AttributeError) as error:
+        raise InputError("A flag is a line of 1 to 100 characters, as in flags=['cut off'].") from error
 
 
 class Predictor(Protocol):
@@ -164,7 +190,8 @@ class Predictor(Protocol):
     before a run; `batch_size`, the most clips that it wants at a time; `stateless`, true if each
     prediction depends on its clip alone; `fingerprint`, a string that changes whenever it does;
     `neutral_options`, the names of those that cannot change a prediction; `public_options`, the
-    names of those whose text may be published; and
+    names of those whose text may be published; `hub_revisions`, the commit of each Hugging Face
+    repository that it is built on, by id; and
     `want(outputs)`, told which of "map" and "text" can be scored.
     """
 

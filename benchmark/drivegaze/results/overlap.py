@@ -23,13 +23,18 @@ def footage(name: str) -> str:
     return _ALIASES.get(plain, plain)
 
 
+def _source(name: str) -> str:
+    """`footage`, but `bdda-captions` counts as BDD-A, whose splits it keeps."""
+    return {"bddacaptions": "bdda"}.get(footage(name), footage(name))
+
+
 def overlaps(record: Record) -> list[str]:
     """A phrase for each entry of the card's training data that overlaps the videos scored."""
-    tested, tested_split = footage(record.signature.dataset), record.signature.split
+    tested, tested_split = _source(record.signature.dataset), record.signature.split
     found = []
     for entry in record.card.training_data:
         name, _, split = entry.partition("/")
-        trained, split = footage(name), _SPLITS.get(split.strip().lower(), split.strip().lower())
+        trained, split = _source(name), _SPLITS.get(split.strip().lower(), split.strip().lower())
         if trained == tested:
             # DADA-2000's lists put five clips in both validation and test.
             if split in (tested_split, "all") or (trained, split, tested_split) == ("dada", "val", "test"):

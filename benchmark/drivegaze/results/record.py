@@ -76,6 +76,7 @@ class Provenance(Strict):
     commit: str | None  # of the repository that the command ran in
     device: str
     command: str
+    hub_revisions: dict[str, str] = Field(default_factory=dict)  # the commit of each backbone, by Hub id
 
 
 class StoredSpec(Strict):
@@ -104,6 +105,7 @@ class Record(Strict):
         resized: The frames whose map was not of the truth's size, by both sizes.
         added_metrics: What is known of the metrics that are not built in.
         counts: Frames by status, and what the dataset left out.
+        flags: The frames whose prediction the model gave each flag, such as "refused".
         unavailable: Why each absent metric could not be computed.
         labels: Combinations of labels: for each axis, the strata that a frame is in.
         cells: For each video and combination, as an index into `labels`, a sum per entry of `columns`.
@@ -128,6 +130,7 @@ class Record(Strict):
     provenance: Provenance
     options: dict[str, str]
     counts: dict[str, NonNegativeInt]
+    flags: dict[Name, NonNegativeInt] = Field(default_factory=dict)
     unavailable: dict[str, str]
     forfeits: dict[str, NonNegativeInt]
     negative_frames: NonNegativeInt | None = 0

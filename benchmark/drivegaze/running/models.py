@@ -40,6 +40,7 @@ class Model:
         batch_size: The most clips that it wants at a time; 0 for any number.
         options: Those of the spec, as they may be published.
         code: A hash of its code, unless that is in files of the user's, which `Scores.sources` lists.
+        hub_revisions: The commit of each Hugging Face repository that it is built on.
         faults: What is wrong with its prediction files as a whole.
     """
 
@@ -55,6 +56,7 @@ class Model:
     options: Mapping[str, str] = field(default_factory=dict)
     neutral_options: tuple[str, ...] = ()
     code: str = ""
+    hub_revisions: Mapping[str, str] = field(default_factory=dict)
     faults: tuple[str, ...] = ()
 
     @property
@@ -93,7 +95,8 @@ def load(spec: ModelSpec, dataset: Dataset, wanted: Collection[Output] | None = 
     device, fingerprint = str(trait(predictor, "device") or "cpu"), trait(predictor, "fingerprint")
     code = "" if is_files or sources else predictor_digest(predictor, named and is_registered(reference))
     telling = sorted(item for item in options.items() if item[0] not in neutral)
-    facts = telling, stamps, sources, code, card, spec.seed, fingerprint, device.partition(":")[0]
+    revisions = _hub_revisions(predictor)
+    facts = telling, stamps, sources, code, card, spec.seed, fingerprint, revisions, device.partition(":")[0]
     return Model(
         spec,
         card,
@@ -106,6 +109,7 @@ def load(spec: ModelSpec, dataset: Dataset, wanted: Collection[Output] | None = 
         options=published(options, trait(predictor, "public_options") or (), neutral),
         neutral_options=neutral,
         code=code,
+        hub_revisions=revisions,
         faults=tuple(predictor.faults) if is_files else (),
     )
 
@@ -147,6 +151,15 @@ def _built(spec: ModelSpec, dataset: Dataset, wanted: Collection[Output]) -> Any
         require_inputs(listed, dataset)
     with Streams(spec.seed).drawn_from():
         return load_model(spec.reference, **spec.options)
+
+
+def _hub_revisions(predictor: Any) -> dict[str, str]:
+    """Those of a predictor, or of both halves of a pair."""
+    parts = getattr(predictor, "halves", [predictor])
+    declared = [trait(part, "hub_revisions") or {} for part in parts]
+    if not all(isinstance(each, Mapping) for each in declared):
+        raise InputError(f"{predictor.card.name}: give hub_revisions as a dict, from Hub id to commit.")
+    return {str(name): str(commit) for each in declared for name, commit in each.items()}
 
 
 def _declared_card(predictor: Any, spec: ModelSpec, dataset: Dataset) -> ModelCard:

@@ -14,7 +14,7 @@ from drivegaze.datasets.clips import ClipInputs
 from drivegaze.datasets.reading import VideoReader
 from drivegaze.media.arrays import as_map
 from drivegaze.models.modules import own_modules
-from drivegaze.models.predictor import Clip, Prediction
+from drivegaze.models.predictor import Clip, FlaggedText, Prediction
 from drivegaze.models.registry import describe
 from drivegaze.running.faults import UNLIKE, Fault
 from drivegaze.running.files import Stored
@@ -22,6 +22,7 @@ from drivegaze.running.models import Model
 from drivegaze.running.seeding import Streams
 
 _MOST_STACKED_PIXELS = 1 << 22
+_FLAGGED = (Prediction, FlaggedText)
 _MISSING = {
     "map": "The map is missing. Every scored frame needs one.",
     "text": "The text is missing. Every scored frame needs one, though it may be empty.",
@@ -45,6 +46,7 @@ class Predictions:
     count: int = 0
     spans: list[MapSpan] = field(default_factory=list)
     texts: dict[int, Text] = field(default_factory=dict)
+    flags: dict[int, Sequence[str]] = field(default_factory=dict)
     faults: list[Fault] = field(default_factory=list)
     crash: Fault | None = None
 
@@ -103,6 +105,8 @@ class Caller:
                     self._accept(output, given)
                 except InputError as error:
                     given.faults.append(Fault(given.rows[given.count], str(error)))
+            if isinstance(output, _FLAGGED) and output.flags:
+                given.flags[given.rows[given.count]] = output.flags
             given.count += 1
         if count != wanted:
             given.count = first  # there is no telling which clips those that came belong to

@@ -30,6 +30,7 @@ def provenance_of(model: Model, benchmark: Benchmark, versions: Mapping[str, str
         commit=_commit(),
         device=model.device,
         command=_command(model, benchmark),
+        hub_revisions=dict(model.hub_revisions),
     )
 
 

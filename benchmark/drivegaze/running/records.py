@@ -123,6 +123,7 @@ class Recorder:
             options=dict(model.options),
             resized=_resized(scores.shapes[self.rows]),
             counts=self.left_out | {name: count for name, count in measured.counts.items() if count},
+            flags=_flag_counts(scores),
             unavailable=measured.unavailable,
             forfeits=measured.forfeits,
             metrics=tuple(measured.shown),
@@ -198,6 +199,12 @@ class Recorder:
                 if key not in scores.unavailable
             }
         measured.shown["well_formed"] = measured.summed["well_formed"].astype(float)
+
+
+def _flag_counts(scores: Scores) -> dict[str, int]:
+    """Count the scored frames that have each flag."""
+    counts = Counter(flag for row, own in scores.flags.items() if not scores.blank[row] for flag in set(own))
+    return dict(sorted(counts.items()))
 
 
 def _resized(shapes: np.ndarray) -> dict[str, int]:

@@ -26,6 +26,7 @@ class Scores:
         outputs: What the predictions held.
         sources: The SHA-256 of each file of the user's that the model has imported.
         crashed: Whether the model raised an error, after which it is asked no more.
+        flags: By row, for the predictions that have any.
     """
 
     rows: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
@@ -37,6 +38,7 @@ class Scores:
     sources: Mapping[str, str] = field(default_factory=dict)
     faults: Sequence[Fault] = ()
     crashed: bool = False
+    flags: Mapping[int, Sequence[str]] = field(default_factory=dict)
 
     @classmethod
     def join(cls, parts: Sequence["Scores"]) -> "Scores":
@@ -59,6 +61,7 @@ class Scores:
             {path: checksum for part in parts for path, checksum in part.sources.items()},
             [*(fault for part in parts for fault in part.faults), *unlike],
             any(part.crashed for part in parts),
+            {row: flags for part in filled for row, flags in part.flags.items()},
         )
         is_rising = (joined.rows[1:] > joined.rows[:-1]).all()
         return joined if is_rising else joined.only(np.unique(joined.rows, return_index=True)[1])
@@ -73,6 +76,7 @@ class Scores:
             shapes=self.shapes[chosen],
             sheets=[sheet[chosen] for sheet in self.sheets],
             texts={row: self.texts[row] for row in rows.tolist() if row in self.texts} if self.texts else {},
+            flags={row: self.flags[row] for row in rows.tolist() if row in self.flags} if self.flags else {},
         )
 
     def agrees_with(self, other: "Scores", tolerance: float) -> bool:
@@ -88,7 +92,8 @@ class Scores:
         )
 
     def save(self, path: Path) -> None:
-        notes = json.dumps([path.parent.name, list(self.texts.items()), self.outputs, self.sources]).encode()
+        texts, flags = list(self.texts.items()), list(self.flags.items())
+        notes = json.dumps([path.parent.name, texts, self.outputs, self.sources, flags]).encode()
         np.savez(path, self.rows, self.blank, self.shapes, np.frombuffer(notes, np.uint8), *self.sheets)
 
     @classmethod
@@ -98,7 +103,7 @@ class Scores:
             if archive.zip.testzip():
                 raise ValueError("damaged")
             rows, blank, shapes, notes, *sheets = (archive[f"arr_{n}"] for n in range(len(archive)))
-        folder, texts, outputs, sources = json.loads(notes.tobytes())
+        folder, texts, outputs, sources, flags = json.loads(notes.tobytes())
         if folder != path.parent.name:
             raise ValueError("of another run")
-        return cls(rows, blank, shapes, sheets, dict(texts), tuple(outputs), sources)
+        return cls(rows, blank, shapes, sheets, dict(texts), tuple(outputs), sources, flags=dict(flags))

@@ -198,7 +198,14 @@ class _Sheets:
         given, model = self._given, self._caller.model
         sources = sources_of(model.predictor)
         scores = Scores(
-            rows, self._blank, self._shapes, self.sheets, given.texts, self._caller.outputs, sources
+            rows,
+            self._blank,
+            self._shapes,
+            self.sheets,
+            given.texts,
+            self._caller.outputs,
+            sources,
+            flags=given.flags,
         )
         if given.count == len(rows) and not (self._faults or truth_faults or given.crash):
             return scores

@@ -150,7 +150,7 @@ class LanguageModel(Trainable):
             switches=self.switches.model_dump(),
             question=self.question,
             follows_questions=self.follows_questions,
-            notes=dict(notes),
+            notes={**notes, "hub_revisions": files.hub_revisions},
         ).write(path, self.network.state_dict())
 
     def prompts(
