@@ -17,8 +17,13 @@ from drivegaze.captioner import Question
 KEY = "sk-not-for-the-record"
 
 
-def completion(text):
-    return 200, json.dumps({"choices": [{"message": {"role": "assistant", "content": text}}]})
+def completion(text, reason="stop", **more):
+    message = {"role": "assistant", "content": text} | more
+    return 200, json.dumps({"choices": [{"message": message, "finish_reason": reason}]})
+
+
+def complaint(message, code=None):
+    return 400, json.dumps({"error": {"message": message, "type": "invalid_request_error", "code": code}})
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -101,31 +106,119 @@ def test_a_busy_server_is_asked_again(server):
         ((429, "slow down"), "answered 429 2 times (slow down). Wait, or lower the option concurrency"),
         ((401, f"bad key {KEY}"), "answered 401 (bad key ...). Put its key in the environment variable"),
         ((307, ""), "answered 307"),
-        ((200, "<html>Sign in</html>"), "gave no chat completion with a text (<html>Sign in</html>)"),
+        ((200, "<html>Sign in</html>"), "gave no chat completion, or a failed one (<html>Sign in</html>)"),
         ((200, '{"choices": []}'), "gave no chat completion"),
-        (completion(None), "gave no chat completion"),
+        (completion("The road", "abort"), "gave no chat completion, or a failed one"),
+        (complaint("'max_tokens' or 'max_completion_tokens' is too large"), "answered 400"),
         ((200, "[" * 100_000), "gave no chat completion"),
         ((200, " " * 2_000_000), "answered with over 1,048,576 bytes"),
         (None, "timed out after 0.05 s"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "",
 )
-def test_a_failing_endpoint_is_named_with_its_cause(reply, message, server):
+def test_a_failing_endpoint_is_reported_with_its_cause(reply, message, server):
     over = threading.Event()
     server.reply = lambda body: reply or over.wait()
     model = drivegaze.load_model("llava", endpoint=server.address, retries=1, timeout=30 if reply else 0.05)
     with pytest.raises(InputError) as error:
         list(model.answer([Question([], "Why?")]))
     over.set()
-    assert f"The endpoint {server.address}/chat/completions {message}" in str(error.value)
+    assert f"The endpoint {message}" in str(error.value)
     assert server.seen[0] == "/v1/chat/completions"
 
 
-@pytest.mark.parametrize("address", ["localhost:8000", "ftp://127.0.0.1/v1", "http://me:secret@127.0.0.1/v1"])
+@pytest.mark.parametrize(
+    "address", ["localhost:8000", "ftp://127.0.0.1/v1", "http://me:secret@127.0.0.1/v1", "http://[secret]/v1"]
+)
 def test_an_address_is_checked_and_not_repeated(address):
     with pytest.raises(InputError, match="takes an address such as") as error:
         drivegaze.load_model("llava", endpoint=address)
     assert "secret" not in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("reply", "text", "flags"),
+    [
+        (completion("The road"), "The road", ()),
+        (completion("The road", None), "The road", ()),
+        (completion("<think>Hm.</think>\nThe road"), "The road", ()),
+        (completion([{"type": "thinking"}, {"type": "text", "text": "The road"}]), "The road", ()),
+        (completion("The ro", "length"), "The ro", ("cut off",)),
+        (completion(None, "length", reasoning="Hm"), "", ("cut off",)),
+        (completion(None, refusal="I cannot help with that."), "", ("refused",)),
+        (completion(None), "", ("refused",)),
+        (completion("The ro", "content_filter"), "", ("refused",)),
+        (complaint("The prompt was filtered.", "content_filter"), "", ("refused",)),
+    ],
+)
+def test_an_answer_is_flagged_by_how_it_ended(reply, text, flags, server):
+    server.reply = lambda body: reply
+    [answer] = drivegaze.load_model("llava", endpoint=server.address).answer([Question([], "Why?")])
+    assert (answer, answer.flags, len(server.asked)) == (text, flags, 1)
+
+
+GREEDY = {"temperature": 0, "max_tokens": 256}
+STANDARD = GREEDY | {"top_p": 1, "frequency_penalty": 0, "presence_penalty": 0}
+VLLM = STANDARD | {"repetition_penalty": 1, "top_k": -1, "min_p": 0}
+
+
+@pytest.mark.parametrize(
+    ("taken", "refusal", "flags"),
+    [
+        (VLLM, None, ()),
+        (STANDARD, lambda unknown, body: complaint(f"Unrecognized request argument: {unknown[0]}"), ()),
+        (STANDARD, lambda unknown, body: (422, f"Unexpected fields in the request: {unknown}"), ()),
+        (STANDARD, lambda unknown, body: (422, json.dumps({"input": body})), ()),
+        (GREEDY, lambda unknown, body: complaint("Extra inputs are not permitted"), ()),
+        (
+            {"max_completion_tokens": 256},
+            lambda unknown, body: complaint(f"Unsupported parameter: '{unknown[-1]}'"),
+            ("sampled",),
+        ),
+    ],
+)
+def test_every_setting_of_greedy_decoding_is_sent_that_the_server_takes(taken, refusal, flags, server):
+    def reply(body):
+        unknown = sorted(body.keys() - {"model", "messages", *taken})
+        return refusal(unknown, body) if unknown else completion("The road")
+
+    server.reply, model = reply, drivegaze.load_model("llava", endpoint=server.address)
+    for _ in range(2):
+        server.asked.clear()
+        assert [answer.flags for answer in model.answer([Question([], "Why?")])] == [flags]
+    [request] = server.asked  # the second time, nothing is tried in vain
+    assert {key: request[key] for key in request.keys() - {"model", "messages"}} == taken
+
+
+def test_refusals_and_cut_off_answers_are_counted_across_a_restart(cli, server):
+    refused, cut_off = completion(None, refusal="No."), completion("The road", "length")
+    replies = iter([refused, cut_off, refused, completion("The road ahead"), (500, "")])
+    server.reply = lambda body: next(replies, (500, ""))
+    command = "llava --limit 6 --option concurrency=1 --option retries=0"
+    assert run(cli, server, command).status == 2
+    server.reply = lambda body: cut_off
+    done = run(cli, server, command)
+    assert done.json[0]["flags"] == {"cut off": 3, "refused": 2}
+    assert "refused on 2 of 6 frames" in done.err
+    scores = drivegaze.Result.load(done.json[0]["path"]).scores["rouge_l"]
+    assert scores[0] == scores[2] == 0 < scores[1]
+
+
+@pytest.mark.parametrize("model", ["llava", "center+llava"])
+def test_no_file_or_message_holds_the_key_or_the_address(model, cli, server, tmp_path):
+    host = f"127.0.0.1:{server.server_port}"
+    command = f"run {model} -d demo --limit 1 --option endpoint=http://{host}/tenant-42/v1?code=in%2Bquery"
+    server.reply = lambda body: (404, f"{host}{server.seen[0]} in+query {server.seen[1]}")
+    done = [cli(command), cli(f"{command} --option key_variable={KEY}")]
+    server.reply = lambda body: (401, "")
+    done += [cli(f"{command} --option key_variable={KEY}")]
+    server.reply = lambda body: completion("The road ahead")
+    done += [cli(f"{command} --option key_variable={KEY} --save kept"), cli("leaderboard")]
+    assert [each.status for each in done] == [2, 2, 2, 0, 0]
+    written = [file.read_bytes() for name in ("results", "kept") for file in tmp_path.glob(f"{name}/**/*.*")]
+    for secret in (KEY, host, "tenant-42", "in%2Bquery", "in+query"):
+        assert not any(secret in each.out + each.err for each in done)
+        assert not any(secret.encode() in content for content in written)
 
 
 def test_a_rerun_goes_on_from_the_answers_so_far(cli, server):

@@ -4,6 +4,7 @@ import json
 
 import pytest
 from gaze.footage import flags
+from huggingface_hub import model_info
 from language.tiny import FAMILIES, SMOLVLM
 
 
@@ -58,3 +59,4 @@ def test_smolvlm_describes_real_frames_alike_in_a_batch_and_alone(captions, cli,
     assert all(any(word in text for word in ("road", "street", "car")) for text in texts(tmp_path / "2"))
     assert result["model"] == "qwen-vl-on-SmolVLM-256M-Instruct"
     assert result["overall"]["meteor"] > 0
+    assert result["hub_revisions"] == {SMOLVLM: model_info(SMOLVLM).sha}

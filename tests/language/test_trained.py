@@ -268,6 +268,42 @@ def test_without_texts_fsdam_learns_maps_and_the_others_say_what_they_need(tiny,
         opened("llada", tiny("llava"), bare)
 
 
+def test_without_maps_fsdam_learns_texts_and_the_others_say_what_they_need(tiny, pair, tmp_path):
+    bare = pair.whole.keeping(pair.frames, "no maps")
+    bare.gives, bare.variant = frozenset({"text"}), "no maps"
+    model, batch = opened("fsdam", tiny("llava"), bare)
+    assert reached(model, batch) == {"caption": {"lora", "prefix", "caption_attention"}}
+    model.save(tmp_path / "own", {})
+    result = drivegaze.evaluate(drivegaze.load_model("fsdam", weights=tmp_path / "own", max_tokens=2), pair)
+    assert (result.record.card.outputs, result.record.flags) == (("text",), {"cut off": 2})
+    with pytest.raises(InputError, match="trained on texts alone"):
+        drivegaze.load_model("fsdam", weights=tmp_path / "own", outputs="map")
+    with pytest.raises(InputError, match="gazexplain learns from maps too"):
+        opened("gazexplain", tiny("llava"), bare)
+    with pytest.raises(InputError, match="gaze=false needs alignment=false"):
+        opened("fsdam", tiny("llava"), pair, gaze=False)
+
+
+def test_a_checkpoint_keeps_to_the_commit_of_its_backbone(tiny, pair, held_out, tmp_path, monkeypatch):
+    first, second = (shutil.copytree(tiny("llava", seed), tmp_path / (str(seed) * 40)) for seed in (0, 1))
+    latest = first
+    monkeypatch.setattr(
+        "drivegaze_baselines.hub.snapshot_download",
+        lambda name, allow_patterns, revision: tmp_path / revision if revision else latest,
+    )
+    drivegaze.train("fsdam", pair, tmp_path / "own", validation=held_out, backbones=["some/one"], **BRIEFLY)
+    latest = second
+
+    def revisions(name, **options):
+        result = drivegaze.evaluate(name, held_out, options=options | {"max_tokens": 1})
+        return result.record.provenance.hub_revisions
+
+    assert revisions("fsdam", weights=tmp_path / "own") == {"some/one": first.name}
+    assert revisions("fsdam", weights=tmp_path / "own", backbone=first) == {"some/one": first.name}
+    assert revisions("center+llava", backbone="some/one") == {"some/one": second.name}
+    assert revisions("llava", backbone=first) == {}
+
+
 def test_weights_that_do_not_belong_are_refused(fsdam, tiny, tmp_path):
     def refused(name, **options):
         with pytest.raises(InputError) as error:

@@ -95,4 +95,6 @@ def test_the_shipped_head_runs_with_no_options(shared):
     stills = drivegaze.open_dataset("traffic-stills", root=root, split="val", partial=True).subset(["25"])
     probe, prior = drivegaze.evaluate_all(["probe", "center"], stills)
     assert probe.record.card.training_data == ("traffic-stills/train",)
+    [(backbone, commit)] = probe.record.provenance.hub_revisions.items()
+    assert (backbone, len(commit)) == (probe.record.card.backbone, 40)
     assert probe.overall["kld"] < prior.overall["kld"] / 2

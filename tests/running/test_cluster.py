@@ -91,8 +91,10 @@ def assert_same(found, expected):
 
 def test_every_kind_of_model_gives_the_local_numbers_to_the_bit(client, demo, model):
     def function(clip):
-        return drivegaze.Prediction(np.random.random((5, 7)), f"the car in lane {clip.frame}")
+        flags = ["at the start"] * (clip.frame == 0)
+        return drivegaze.Prediction(np.random.random((5, 7)), f"the car in lane {clip.frame}", flags=flags)
 
+    function.hub_revisions = {"some/one": "5f1c2ab"}
     drivegaze.evaluate(function, demo, save="files")
     models = [model, "task-prior", "shuffled-text", function, Path("files")]
     found = drivegaze.evaluate_all(models, demo, scheduler=client, save="kept")
@@ -100,6 +102,8 @@ def test_every_kind_of_model_gives_the_local_numbers_to_the_bit(client, demo, mo
     assert sorted(gpu for _, gpu in loads) == ["4", "7"]  # once on each worker, and never here
     assert sorted(logged("videos.log")) == [[video] for video in demo.videos]
     assert_same(found, drivegaze.evaluate_all(models, demo))
+    assert found[3].record.flags == {"at the start": len(demo.videos)}
+    assert found[3].record.provenance.hub_revisions == function.hub_revisions
     assert drivegaze.evaluate(Path("kept/own"), demo).record.cells == found[0].record.cells
 
 

@@ -4,6 +4,7 @@ import subprocess
 import sys
 import tomllib
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -245,3 +246,16 @@ def test_any_card_is_read_or_refused_with_a_message():
                 assert read_card(Path("any.toml")) == card
 
     reads()
+
+
+def peak(prediction, truth):
+    return prediction.max()
+
+
+def test_an_installed_metric_can_be_added_to_an_entry_and_confirmed(cli, monkeypatch):
+    point = SimpleNamespace(load=lambda: peak, dist=None)
+    monkeypatch.setattr("drivegaze.metrics.custom.registered", lambda kind: {"peak": point})
+    assert "peak" not in cli(f"{SUBMIT} --json").json[0]["overall"]
+    assert "peak" in cli(f"{SUBMIT} --metric peak --json").json[0]["overall"]
+    assert len(cli("check maps --truth truth --json").json["confirmed"]) == 1
+    assert "installed metrics only" in cli(f"{SUBMIT} --metric my.py:peak").err

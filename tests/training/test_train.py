@@ -185,6 +185,9 @@ def test_a_classifier_from_the_hub_sees_what_it_was_trained_on(name, tmp_path, m
         atol=0.01,
         rtol=0,
     )
+    model.save(tmp_path / "own.safetensors", {})
+    trained = drivegaze.load_model(name, weights=tmp_path / "own.safetensors")
+    assert trained.hub_revisions == {"timm/vgg16.tv_in1k": tmp_path.name}
     with pytest.raises(InputError, match="fits no backbone"):
         start_from(open_model(name, None, width=16), [str(tmp_path / "model.safetensors")])
 

@@ -5,7 +5,7 @@ import numpy as np
 from drivegaze.models.cards import ModelCard
 from drivegaze.results.cells import Cells
 from drivegaze.results.definitions import share_axis
-from drivegaze.results.record import Record
+from drivegaze.results.record import Provenance, Record
 from drivegaze.results.result import Result
 
 _ROW_FACTS = ("backbone", "regime", "inputs", "frames", "spacing", "outputs", "values", "training_data")
@@ -53,6 +53,8 @@ def amended(stored: Result, again: Result) -> Result | None:
         result = again.with_fields(version=old.version, order=old.order, card=old.card)
     else:
         return None
+    if (old.origin, new.origin) == ("measured", "scored") and result.path is None:
+        result = result.with_fields(flags=old.flags, provenance=_of_the_run(old, new))
     origin = "measured" if "measured" in (old.origin, new.origin) else "scored"
     return (
         result
@@ -81,6 +83,14 @@ def unlike_seeds(one: Record, other: Record) -> list[str]:
 def unlike_cards(one: ModelCard, other: ModelCard) -> list[str]:
     """Those of the facts that a row states once for all its seeds in which two cards differ."""
     return [fact for fact in _ROW_FACTS if getattr(one, fact) != getattr(other, fact)]
+
+
+def _of_the_run(measured: Record, scored: Record) -> Provenance:
+    """The provenance of a model's run, with the metrics that scoring its saved files has added."""
+    known = {each.key for each in measured.added_metrics}
+    words = [f" --metric {each.key}" for each in scored.added_metrics if each.key not in known]
+    run = measured.provenance
+    return run.model_copy(update={"time": scored.provenance.time, "command": run.command + "".join(words)})
 
 
 def _with_added(stored: Result, again: Result) -> Result:

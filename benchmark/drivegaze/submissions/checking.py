@@ -100,6 +100,7 @@ def confirm(
                 source,
                 dataset,
                 protocol=stored.signature.protocol,
+                metrics=[each.key for each in stored.record.added_metrics],  # names, and so never a file
                 values=block.values,
                 shift=block.shift,
                 workers=workers,

@@ -11,10 +11,11 @@ from drivegaze.common.files import stage_text
 from drivegaze.common.limits import MOST_CARD_BYTES
 from drivegaze.datasets.base import Dataset
 from drivegaze.datasets.opening import open_dataset
+from drivegaze.metrics.custom import load_metrics
 from drivegaze.metrics.protocols import find_protocol
 from drivegaze.models.spec import ModelSpec
 from drivegaze.reports.leaderboard import Leaderboard
-from drivegaze.results.result import Result
+from drivegaze.results.result import Names, Result, split_names
 from drivegaze.results.store import Store
 from drivegaze.results.submission import Predictions, Submission, cards_folder, read_card, read_cards
 from drivegaze.running.benchmark import benchmarks
@@ -30,6 +31,7 @@ def submit(
     dataset: Dataset | str,
     *,
     protocol: str = "default",
+    metrics: Names = (),
     results: str | Path = "results",
     submissions: str | Path | None = None,
     replace: bool = False,
@@ -43,6 +45,7 @@ def submit(
     Args:
         source: The `Path` of prediction files, or a model as `evaluate` takes it.
         card: The card, or the path of its TOML file.
+        metrics: Installed metrics to add. A reviewer must be able to compute them again, so no others do.
         replace: Whether the card and numbers of the same name and version may be overwritten.
         dry_run: Check and score everything, but write nothing.
 
@@ -51,6 +54,9 @@ def submit(
     """
     dataset = open_dataset(dataset) if isinstance(dataset, str) else dataset
     store, folder = Store(results), cards_folder(results, submissions)
+    if own := [name for name in split_names(metrics) if ":" in name]:
+        raise InputError(f"A reviewer could not compute {own[0]}. Submit with installed metrics only.")
+    added = load_metrics(split_names(metrics))
     faults: list[str] = []
     submission = files = None
     try:
@@ -86,7 +92,7 @@ def submit(
             faults += _undeclared(model.predictor, submission)
         if faults and not isinstance(source, Path):
             raise InputError()
-        under = benchmarks(dataset, [chosen])
+        under = benchmarks(dataset, [chosen], added)
         with run_models(executor, [model], under, store) as [scored]:
             if faults or submission is None:
                 raise InputError()
@@ -117,8 +123,9 @@ def _enter(
             f"The stored card would be over the limit of {MOST_CARD_BYTES >> 10} KiB. Shorten it."
         )
     placed = store.place(result, submission.version, replace)
-    # An earlier run may have given the same numbers, without this card.
-    if not placed.record.submitted or placed.record.card != result.record.card:
+    # An earlier run may have given the same numbers, without this card or these metrics.
+    lacks_metrics = not {*result.record.added_metrics} <= {*placed.record.added_metrics}
+    if not placed.record.submitted or placed.record.card != result.record.card or lacks_metrics:
         placed = store.place(result, submission.version, replace=True)
     if dry_run:
         return Result(placed.record, None, placed.scores)
