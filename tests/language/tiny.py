@@ -150,7 +150,9 @@ def _gemma3(tokenizer, text):
         vision_config=_TOWER | {"image_size": 32, "patch_size": 8},
         mm_tokens_per_image=4,
         tie_word_embeddings=False,
-        image_token_index=3, boi_token_index=4, eoi_token_index=5,
+        image_token_index=3,
+        boi_token_index=4,
+        eoi_token_index=5,
     )
     pictures = hf.Gemma3ImageProcessor(size={"height": 32, "width": 32})
     return config, hf.Gemma3Processor(
