@@ -14,6 +14,7 @@ from drivegaze.common.terms import Text
 from drivegaze.diagnostics.boxes import Box
 from drivegaze.metrics.text.answers import Answer
 from drivegaze.metrics.text.four_sentences import cut_by_position, parse_four_sentences
+from drivegaze.metrics.text.markers import without_markers
 from drivegaze.models.cards import Strict, explain
 
 BUILT_IN = Path(__file__).with_suffix(".toml")
@@ -152,7 +153,7 @@ def attended_part(text: Text) -> str:
 
     Scene, reasons and the next gaze name much that is not looked at now.
     """
-    answer = Answer(text if isinstance(text, str) else {"what": "", "why": "", **text})
+    answer = Answer(without_markers(text if isinstance(text, str) else {"what": "", "why": "", **text}))
     what = answer.fields.get("what") or answer.text
     if (labelled := Answer(what).labelled).labels:
         regions = zip(labelled.labels, labelled.wording[1:], strict=True)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from drivegaze.common.terms import Text
 from drivegaze.metrics.text.four_sentences import FourSentences, cut_by_position, parse_four_sentences
 from drivegaze.metrics.text.labels import Labelled, read_labels, why_label_position, why_marker_position
+from drivegaze.metrics.text.markers import without_markers
 from drivegaze.metrics.text.protocols import TextProtocol
 
 WHAT_AND_WHY = ("what", "why")
@@ -64,7 +65,7 @@ class Answer:
 
 def is_well_formed(text: Text) -> bool:
     """Whether this is a complete W3DA answer, a four-sentence text, or two fields that both hold words."""
-    return Answer(text).is_well_formed()
+    return Answer(without_markers(text)).is_well_formed()
 
 
 def parts_of(references: Iterable[Iterable[Text] | Text]) -> tuple[str, ...]:
@@ -74,7 +75,7 @@ def parts_of(references: Iterable[Iterable[Text] | Text]) -> tuple[str, ...]:
     "now", "next" and "why" if at least half are four-sentence texts. Otherwise there are none.
     """
     items = ([item] if isinstance(item, str | Mapping) else item for item in references)
-    return layout_of([Answer(text) for item in items for text in item])
+    return layout_of([Answer(without_markers(text)) for item in items for text in item])
 
 
 def layout_of(references: Sequence[Answer]) -> tuple[str, ...]:

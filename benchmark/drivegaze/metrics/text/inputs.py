@@ -12,6 +12,7 @@ from drivegaze.common.errors import InputError, counted, listing
 from drivegaze.common.limits import MAX_CHARACTERS
 from drivegaze.common.terms import Text
 from drivegaze.metrics.text.answers import WHAT_AND_WHY, Answer
+from drivegaze.metrics.text.markers import without_markers
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,10 @@ class Items:
 
 
 def checked_items(
-    candidates: Iterable[Text], references: Iterable[Iterable[Text]], groups: Iterable[Hashable] | None
+    candidates: Iterable[Text],
+    references: Iterable[Iterable[Text]],
+    groups: Iterable[Hashable] | None,
+    keeps_markers: bool = False,
 ) -> Items:
     """Raise InputError with every fault, each followed by the positions of the items that have it."""
     texts = _as_list(candidates, "candidates", "one text per item")
@@ -45,10 +49,13 @@ def checked_items(
     if faulty:
         raise InputError(*(f"{name_items(positions)}: {fault}" for fault, positions in faulty.items()))
 
+    def answer(text: Text) -> Answer:
+        return Answer(text if keeps_markers else without_markers(text))
+
     numbers = {label: number for number, label in enumerate(dict.fromkeys(labels))}
     return Items(
-        candidates=[Answer(text) for text in texts],
-        references=[Answer(text) for given in lists for text in given],
+        candidates=[answer(text) for text in texts],
+        references=[answer(text) for given in lists for text in given],
         reference_counts=np.array([len(given) for given in lists]),
         groups=np.array([numbers[label] for label in labels], dtype=np.int32),
         group_labels=list(numbers),

@@ -23,7 +23,7 @@ class TextProtocol:
 
 CONTENT = TextProtocol(
     "content",
-    "The wording alone: lead-ins, labels and list marks are removed, then PTB tokens.",
+    "The wording alone: lead-ins, labels, list marks and end markers are removed, then PTB tokens.",
     tokenizer="each",
     keeps_scaffolding=False,
     empty_texts_match=False,

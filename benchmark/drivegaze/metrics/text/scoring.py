@@ -65,7 +65,7 @@ def score_parts(
     rules, added = text_protocol(protocol), _text_functions(metrics)
     keys = [*METRICS, *(each.metric.key for each in added)]
     wanted = None if parts is None else [choose(str(part), PARTS, "part") for part in parts]
-    items = checked_items(candidates, references, groups)
+    items = checked_items(candidates, references, groups, rules.keeps_scaffolding)
     layout = () if wanted == ["all"] else layout_of(items.references)
     tallies = {
         "items": np.ones(len(items.candidates), np.int64),
