@@ -5,6 +5,7 @@ from .diagnostics import diagnose as diagnose
 from .diagnostics import diagnose_map as diagnose_map
 from .metrics.maps.scoring import score_map as score_map
 from .metrics.text import score_texts as score_texts
+from .metrics.text.facts.comparing import compare_facts as compare_facts
 from .models.cards import ModelCard as ModelCard
 from .models.loading import load_model as load_model
 from .models.predictor import Clip as Clip

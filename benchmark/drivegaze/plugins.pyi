@@ -33,6 +33,7 @@ from .metrics.maps.definitions import kld as kld
 from .metrics.maps.definitions import nss as nss
 from .metrics.maps.definitions import sim as sim
 from .metrics.maps.resize import resize as resize
+from .metrics.metric import described as described
 from .metrics.text.answers import Answer as Answer
 from .metrics.text.four_sentences import cut_by_position as cut_by_position
 from .metrics.text.labels import why_label_position as why_label_position

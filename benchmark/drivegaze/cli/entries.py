@@ -27,6 +27,10 @@ def submit(
     *,
     data: Data,
     protocol: Annotated[str, Option(metavar="NAME", help="Whose arithmetic to use.")] = "default",
+    metrics: Annotated[
+        list[str] | None,
+        Option("--metric", metavar="NAME", help="Add an installed metric, such as entailment."),
+    ] = None,
     model: ModelSettings,
     seed: o.Seed = 0,
     results: o.Results = o.RESULTS,
@@ -60,6 +64,7 @@ def submit(
             card,
             opened,
             protocol=protocol,
+            metrics=o.joined(metrics),
             results=results,
             submissions=submissions,
             replace=replace,

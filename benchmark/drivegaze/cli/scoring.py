@@ -46,7 +46,9 @@ class Scoring:
     metrics: Annotated[
         list[str] | None,
         Option(
-            "--metric", metavar="NAME", help="Add a metric: an installed one, or a function as file.py:name."
+            "--metric",
+            metavar="NAME",
+            help="Add a metric: an installed one, file.py:name, or a vocabulary for facts as file.toml.",
         ),
     ] = None
     seed: o.Seed = 0

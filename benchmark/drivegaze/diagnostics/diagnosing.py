@@ -13,7 +13,7 @@ from drivegaze.datasets.base import Dataset
 from drivegaze.datasets.opening import open_dataset
 from drivegaze.diagnostics.consistency import Grounder, measure_consistency
 from drivegaze.diagnostics.detectors import Detector, Locator
-from drivegaze.diagnostics.findings import OWN_COLUMNS, Findings
+from drivegaze.diagnostics.findings import FACT_COLUMNS, OWN_COLUMNS, Findings
 from drivegaze.diagnostics.folder import check_folder, write_folder
 from drivegaze.diagnostics.gallery import gallery_page
 from drivegaze.diagnostics.probing import MapObserver, Seen
@@ -22,9 +22,10 @@ from drivegaze.diagnostics.subjects import Diagnosed, as_source, same_subset, sh
 from drivegaze.diagnostics.tables import strata_table
 from drivegaze.diagnostics.vocabulary import Vocabulary
 from drivegaze.metrics.catalog import TEXT_METRICS, find_metric
-from drivegaze.metrics.custom import MetricFunction, load_metrics
+from drivegaze.metrics.custom import MetricFunction, is_vocabulary, load_metrics
 from drivegaze.metrics.protocols import find_protocol
 from drivegaze.metrics.text.answers import PARTS
+from drivegaze.metrics.text.facts.comparing import compare_facts
 from drivegaze.models.registry import registered
 from drivegaze.reports.table import Table
 from drivegaze.results.entries import PRIMARY
@@ -135,9 +136,9 @@ def diagnose(
     added = _added_metric(metric)
     benchmark = _benchmark(subjects, dataset, protocol, signature, seed, added)
     opened = benchmark.dataset
-    metric = (
-        added[0].metric.key if added and ":" in str(metric) else metric and _known_metric(metric, benchmark)
-    )
+    fact_words = metric if is_vocabulary(metric) else None
+    is_file = added and (fact_words or ":" in str(metric))
+    metric = added[0].metric.key if is_file else metric and _known_metric(metric, benchmark)
     axes = [choose(name, opened.axes, "axis") for name in split_names(by)] or list(opened.axes)
     own_options = options if isinstance(options, Sequence) else [options or {}] * len(subjects)
     placing = {"device": device} if device else {}
@@ -156,7 +157,9 @@ def diagnose(
         model.card.outputs for model in models
     )  # before the work, as far as the cards tell
     models, ranked_by = [fitted(model, opened) for model in models], metric or PRIMARY[0]
-    direction = find_metric(ranked_by, [each.metric for each in added]).higher_is_better
+    direction = find_metric(
+        ranked_by, [one for each in benchmark.added for one in each.metrics]
+    ).higher_is_better
     ranking = Ranking(opened, len(subjects), count, direction)
     observer = MapObserver(benchmark, models, ranking, ranked_by)
     scores = score_dataset(
@@ -171,7 +174,7 @@ def diagnose(
     )
 
     findings = [
-        _findings(name, result, each, grounder, metric)
+        _findings(name, result, each, grounder, metric, fact_words)
         for name, result, each in zip(_names(subjects, scored), scored, seen, strict=True)
     ]
     rows = seen[0].rows
@@ -235,14 +238,16 @@ def _benchmark(
 
 def _added_metric(name: str | None) -> list[MetricFunction]:
     """Load the metric to rank by, if it is not built in."""
-    is_added = name and (":" in name or name.casefold() in map(str.casefold, registered("metrics")))
-    return load_metrics([name] if is_added else [])
+    if name and (":" in name or is_vocabulary(name)):
+        return load_metrics([name])
+    whole = (name or "").rpartition(".")[2].casefold()  # of "why.entailment"
+    return load_metrics([key for key in registered("metrics") if key.casefold() == whole])
 
 
 def _known_metric(name: str, benchmark: Benchmark) -> str:
     keys = [key for scorer in benchmark.scorers for key in scorer.keys if key not in benchmark.unavailable]
     if "text" in benchmark.dataset.gives:
-        of_texts = (*TEXT_METRICS, *(each.metric for each in benchmark.added if each.metric.is_text))
+        of_texts = (*TEXT_METRICS, *(one for each in benchmark.added for one in each.metrics if one.is_text))
         keys += [f"{part}.{each.key}".removeprefix("all.") for part in PARTS for each in of_texts]
     return choose(name, keys, "metric")
 
@@ -266,7 +271,9 @@ def _names(subjects: list[Diagnosed], results: list[Result]) -> list[str]:
     return names if len(set(names)) == len(names) else [f"{names[0]} (first)", f"{names[1]} (second)"]
 
 
-def _findings(name: str, result: Result, seen: Seen, grounder: Grounder | None, metric: str) -> Findings:
+def _findings(
+    name: str, result: Result, seen: Seen, grounder: Grounder | None, metric: str, fact_words: str | None
+) -> Findings:
     assert result.scores is not None
     rows, shuffled = seen.rows, None
     frames = result.scores.drop(columns=list(OWN_COLUMNS), errors="ignore")  # an axis may have any name
@@ -279,4 +286,11 @@ def _findings(name: str, result: Result, seen: Seen, grounder: Grounder | None, 
             shuffled = found.shuffled[rows]
             frames["consistency"] = found.own[rows]
             frames["shuffled"] = pd.DataFrame(shuffled, rows).mean(axis=1)
+    if seen.texts and "text" in seen.dataset.gives:
+        references = seen.dataset.references()
+        facts = compare_facts(
+            [seen.texts[row] for row in rows], [references[row] for row in rows], vocabulary=fact_words
+        )
+        for column, kind in FACT_COLUMNS.items():
+            frames[column] = ["; ".join(getattr(each, kind)) for each in facts]
     return Findings(name, result, seen.dataset, frames, metric, shuffled)

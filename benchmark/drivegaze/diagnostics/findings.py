@@ -15,7 +15,8 @@ from drivegaze.results.statistics import Estimate, Selection
 
 AT_THE_EDGE = 0.1  # a frame with a smaller edge share is "in view"
 CONSISTENCY = ("named", "grounded", "consistency", "shuffled")
-OWN_COLUMNS = (*MapDiagnosis._fields, "text", *CONSISTENCY)
+FACT_COLUMNS = {f"facts_{kind}": kind for kind in ("contradicted", "missed", "extra")}
+OWN_COLUMNS = (*MapDiagnosis._fields, "text", *CONSISTENCY, *FACT_COLUMNS)
 
 
 class Figure(NamedTuple):
@@ -29,7 +30,8 @@ class Findings:
 
     Attributes:
         frames: A row per scored frame, indexed by its row of the dataset: its labels and scores, the
-            fields of `MapDiagnosis`, and its `text` with the columns of `CONSISTENCY`, as far as they apply.
+            fields of `MapDiagnosis`, and its `text` with the columns of `CONSISTENCY` and
+            `FACT_COLUMNS`, as far as they apply.
         metric: The score that stands beside the figures.
         shuffled: The consistency of each frame under each shuffle.
     """

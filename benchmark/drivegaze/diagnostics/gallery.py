@@ -10,7 +10,7 @@ from PIL import Image
 from drivegaze.common.terms import Text
 from drivegaze.datasets.reading import VideoReader
 from drivegaze.diagnostics.consistency import Grounder, Place
-from drivegaze.diagnostics.findings import Findings
+from drivegaze.diagnostics.findings import FACT_COLUMNS, Findings
 from drivegaze.diagnostics.shortlist import Pick
 from drivegaze.diagnostics.timeplots import MANOEUVRES, time_plots
 from drivegaze.media.overlay import overlay
@@ -19,7 +19,7 @@ from drivegaze.reports.table import Table
 
 _WIDTH = 640
 _PLAIN_GROUND = (52, 56, 64)
-_SCORES = ("kld", "cc", "sim", "nss", "cider_r", "rouge_l")
+_SCORES = ("kld", "cc", "sim", "nss", "cider_r", "rouge_l", "facts")
 _FIGURES = {
     "missed": "Missed",
     "spurious": "Spurious",
@@ -37,6 +37,7 @@ class Panel(NamedTuple):
     figures: Mapping[str, float] = {}
     failure: str | None = None
     places: list[Place] | None = None
+    facts: Mapping[str, str] = {}
 
 
 class Exhibit(NamedTuple):
@@ -93,7 +94,7 @@ def _exhibit(
         found, places = findings.frames.loc[pick.row], None
         if grounder and "text" in found:
             places = grounder.places(grounder.mentions(found["text"]), reader, frame)
-        keys = dict.fromkeys([findings.metric, *_SCORES])
+        keys = [key for key in (findings.metric, *_SCORES) if key in findings.result.record.metrics]
         failure = found.get("failure")
         panels.append(
             Panel(
@@ -103,6 +104,7 @@ def _exhibit(
                 _numbers(found, {key: findings.result.record.metric(key).label for key in keys} | _FIGURES),
                 failure if isinstance(failure, str) else None,
                 places,
+                {kind: found[column] for column, kind in FACT_COLUMNS.items() if found.get(column)},
             )
         )
     is_still = not (dataset.has_clips or frame)

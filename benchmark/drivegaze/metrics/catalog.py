@@ -29,6 +29,24 @@ IG_SHARE = Metric(
 
 BUILT_IN = {metric.key: metric for metric in (*MAP_METRICS, IG_SHARE, *TEXT_METRICS)}
 
+FACTS = "facts"
+
+
+def fact_metrics(key: str = FACTS, code: str = "") -> tuple[Metric, ...]:
+    """F1, precision and recall of driving facts. Records carry them as added metrics, with their `code`."""
+    label = "Facts" if key == FACTS else key
+    return tuple(
+        _share(key + suffix, label + suffix.replace("_", " "), ("text",), summary, code=code)
+        for suffix, summary in (
+            ("", "F1 of the road users and signals named, with their sides, states and actions"),
+            ("_precision", "Share of the answer's driving facts that the reference has"),
+            ("_recall", "Share of the reference's driving facts that the answer has"),
+        )
+    )
+
+
+ALWAYS_COMPUTED = BUILT_IN | {metric.key: metric for metric in fact_metrics()}
+
 
 def find_metric(key: str, added: Iterable[Metric] = (), text_revision: int = 1) -> Metric:
     """A built-in or `added` metric, by a key such as "kld" or, for part of a text, "why.cider_r"."""

@@ -21,6 +21,8 @@ class Metric:
     Attributes:
         lowest, highest: The ends of its range; None where there is none.
         code: For a metric that is not built in, a hash of its code. Scores of other code are not comparable.
+        ranks: False if a model could gain on it by saying less. It is then shown, but never ranks or gates.
+        tolerance: How far a score may move between machines and still be the same score.
     """
 
     key: str
@@ -31,6 +33,8 @@ class Metric:
     lowest: float | None = None
     highest: float | None = None
     code: str = ""
+    ranks: bool = True
+    tolerance: float = 0
 
     @classmethod
     def of(cls, function: Callable[..., Any], key: str = "", code: str = "") -> Self:
@@ -46,6 +50,8 @@ class Metric:
             lowest,
             highest,
             code,
+            bool(getattr(function, "ranks", True)),
+            float(getattr(function, "tolerance", 0)),
         )
 
     @property
@@ -82,12 +88,12 @@ def needs_of(function: Callable[..., Any]) -> dict[str, Need]:
 
 
 def described(
-    label: str, *, lower_is_better: bool = False, range: tuple[float, float] = _ANY
+    label: str, *, lower_is_better: bool = False, range: tuple[float, float] = _ANY, **more: object
 ) -> Callable[[Function], Function]:
-    """Set the attributes by which a function says how tables show it."""
+    """Set the attributes by which a function says how it is called and shown. The manual lists `more`."""
 
     def decorate(function: Function) -> Function:
-        vars(function).update(label=label, lower_is_better=lower_is_better, range=range)
+        vars(function).update(label=label, lower_is_better=lower_is_better, range=range, **more)
         return function
 
     return decorate

@@ -114,7 +114,7 @@ class Contest:
         )
 
     def by_stratum(self, axis: str, gain: bool = False) -> dict[Column, Score]:
-        """For texts, a scenario has all four metrics, as the W3DA papers lay it out."""
+        """For texts, a scenario has all the headline metrics, as the W3DA papers lay it out."""
         metrics = self.metrics if self.of_texts and axis == "scenario" and not gain else [self.primary]
         return strata_columns(self.entries, self.strata[axis], metrics, self.prior if gain else None)
 

@@ -19,6 +19,12 @@ def caveats(entries: Sequence[Entry], shown: Collection[str], axes: Collection[s
     ]
     if IG_SHARE.key in shown:
         notes.append("IG share is a model's information gain over the baseline, as a share of the ceiling's.")
+    notes += [
+        f"{entry.metric(key).label} never ranks or gates, as a model could gain on it by saying less."
+        for entry in entries
+        for key in sorted(shown)
+        if entry.has(key) and not entry.metric(key).ranks
+    ]
     absent: dict[str, dict[str, None]] = {}
     for entry in entries:
         for key, reason in () if entry.first.is_ceiling else entry.record.unavailable.items():

@@ -174,7 +174,8 @@ def _layout(
             groups[-1] = texts
         for metrics in groups:
             scores |= strata_columns(entries, selections, metrics, prior)
-    return Layout(entries, scores, (keys or primary_metrics(entries))[0])
+    ranking = [key for key in keys if metric_of(entries, key).ranks]
+    return Layout(entries, scores, (ranking or keys or primary_metrics(entries))[0])
 
 
 def _is_kept(

@@ -4,7 +4,7 @@ import inspect
 from importlib.metadata import EntryPoint
 from typing import Any
 
-from drivegaze.metrics.catalog import BUILT_IN
+from drivegaze.metrics.catalog import ALWAYS_COMPUTED
 from drivegaze.metrics.metric import Metric
 from drivegaze.metrics.protocols import PROTOCOLS
 from drivegaze.models.cards import ModelCard
@@ -34,7 +34,7 @@ def inventory() -> dict[str, list[dict[str, Any]]]:
                 "needs": each.needs,
                 "higher_is_better": each.higher_is_better,
             }
-            for each in (*BUILT_IN.values(), *map(_installed_metric, registered("metrics").values()))
+            for each in (*ALWAYS_COMPUTED.values(), *map(_installed_metric, registered("metrics").values()))
         ],
     }
 

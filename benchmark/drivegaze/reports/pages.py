@@ -6,12 +6,18 @@ from drivegaze.common.errors import listing
 from drivegaze.metrics.catalog import IG_SHARE
 from drivegaze.reports.boards import ORIGINS, SYNTHETIC_WARNING, Board, Contest, submission_facts
 from drivegaze.reports.content import Link
+from drivegaze.reports.disagreement import disagreements
 from drivegaze.reports.markdown import code_block, escape, folded, render
 from drivegaze.reports.published import reported
 from drivegaze.reports.scores import THIN_NOTE, overall_columns, strata_columns
 from drivegaze.reports.table import Table, text_table
 
 MOST_IN_INDEX = 10
+_IN_STRATA = {
+    IG_SHARE.key: "Share of the explainable information",
+    "facts": "Facts",
+    "entailment": "Entailment",
+}
 _WARNING = "> **{}** {}\n".format(*SYNTHETIC_WARNING)
 
 
@@ -89,6 +95,9 @@ def _contest(contest: Contest) -> str:
             if entry.first.is_ceiling
         ),
     ]
+    if contest.of_texts and (statements := disagreements(contest.entries, contest.primary)):
+        parts.append(f"### Where meaning and {contest.metric(contest.primary).label} disagree\n")
+        parts.append("".join(f"- {escape(statement)}\n" for statement in statements))
     if contest.prior is None:
         parts.append(
             "The floors `constant-text` and `shuffled-text` need training answers: "
@@ -104,11 +113,9 @@ def _contest(contest: Contest) -> str:
         if contest.prior:
             gains = _bare(contest.table(contest.by_stratum(axis, gain=True)))
             parts.append(folded(f"Gain over {contest.prior.model}, in each stratum", gains))
-        if IG_SHARE.key in contest.metrics:
-            shares = _bare(
-                contest.table(strata_columns(contest.entries, contest.strata[axis], [IG_SHARE.key]))
-            )
-            parts.append(folded("Share of the explainable information, in each stratum", shares))
+        for key in (key for key in contest.metrics if key in _IN_STRATA):
+            table = contest.table(strata_columns(contest.entries, contest.strata[axis], [key]))
+            parts.append(folded(f"{_IN_STRATA[key]}, in each stratum", _bare(table)))
     by_part: dict[str, list[str]] = {"": []}
     for key in contest.other_metrics:
         by_part.setdefault(key.rpartition(".")[0], []).append(key)

@@ -24,7 +24,16 @@ MAP_HEADLINE = (
     ("auc", "auc_density", "auc_judd"),
     ("ig_share",),
 )
-TEXT_HEADLINE = (("bleu4",), ("meteor",), ("rouge_l",), ("cider_r",))
+MEANING = (("facts",), ("entailment",))
+TEXT_HEADLINE = (
+    ("bleu4",),
+    ("meteor",),
+    ("rouge_l",),
+    ("cider_r",),
+    *MEANING,
+    ("contradiction",),
+    ("bertscore",),
+)
 WELL_FORMED = ("well_formed",)
 THIN_NOTE = f"{THIN_MARK} rests on fewer than {FEWEST_VIDEOS} videos."
 REGIMES = {
@@ -148,10 +157,9 @@ def score_table(
     method += [THIN_NOTE] * any(cell.thin for cell in cells)
     method += [f"A gain is the improvement on {listing(list(priors))}."] * bool(priors)
     if ranks:
-        ranked_by = listing(
-            list(dict.fromkeys(metric_of(layout.entries, layout.rank_by).label for layout in layouts))
-        )
-        method.append(f"Ranked by {ranked_by}.")
+        metrics = [metric_of(layout.entries, layout.rank_by) for layout in layouts]
+        if ranked_by := list(dict.fromkeys(metric.label for metric in metrics if metric.ranks)):
+            method.append(f"Ranked by {listing(ranked_by)}.")
         if any(row.cells.get(CLOSE) for row in table.rows):
             table.columns.append(CLOSE)
             method.append(

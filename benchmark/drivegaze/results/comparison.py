@@ -136,6 +136,11 @@ class Comparison:
                 f"{old.name} and {new.name} are not comparable: their {changed[0]} was computed by different "
                 "code. Score the older one again, or gate on other metrics with --metric."
             )
+        if shown_only := [key for key in self.gated if not old.metric(key).ranks]:
+            raise InputError(
+                f"{shown_only[0]} never gates, as a model could gain on it by saying less. "
+                "Name other metrics with --metric."
+            )
         for entry in (old, new):
             if reason := next(filter(None, map(entry.why_unranked, self.gated)), ""):
                 raise InputError(

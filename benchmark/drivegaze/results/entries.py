@@ -75,7 +75,7 @@ class Entry:
         return f"its predictions made this protocol skip {listing(skipped)}" if skipped else ""
 
     def is_ranked(self, metric: str) -> bool:
-        return not (self.first.is_ceiling or self.why_unranked(metric))
+        return self.metric(metric).ranks and not (self.first.is_ceiling or self.why_unranked(metric))
 
     @cached_property
     def outdated(self) -> list[str]:

@@ -26,8 +26,10 @@ def same_numbers(old: Record, new: Record) -> bool:
         _summed_over(each, axes, [columns[name] for name in before])
         for each, columns in ((old, before), (new, after))
     )
+    tolerances = {each.key: each.tolerance for each in new.added_metrics}
+    per_frame = np.array([tolerances.get(_key(name)) or 1e-7 for name in before])
     return cells == other_cells and bool(
-        (np.abs(ours - theirs) <= 1e-7 * ours[:, :1] + 1e-9 * np.abs(ours)).all()
+        (np.abs(ours - theirs) <= per_frame * ours[:, :1] + 1e-9 * np.abs(ours)).all()
     )
 
 

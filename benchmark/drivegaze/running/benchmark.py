@@ -8,7 +8,7 @@ from drivegaze.datasets.base import Dataset
 from drivegaze.datasets.fingerprint import frames_digest, labels_digest, maps_digest, texts_digest
 from drivegaze.datasets.means import reference_of
 from drivegaze.digests import digest
-from drivegaze.metrics.custom import MetricFunction
+from drivegaze.metrics.custom import MetricFunction, with_facts
 from drivegaze.metrics.maps.functions import FunctionScorer
 from drivegaze.metrics.maps.scorer import MapScorer
 from drivegaze.metrics.metric import Need
@@ -29,7 +29,7 @@ class Benchmark:
     Attributes:
         scorers: The protocol's, then one for the added map metrics, if any. There are none if it has no maps.
         unavailable: The map metrics that it cannot give, and why.
-        added: The metrics that the user added.
+        added: The metrics that the user added, and `facts` if it has texts.
     """
 
     dataset: Dataset
@@ -56,7 +56,7 @@ def benchmarks(
         raise InputError(
             f"The metric {useless[0].key} scores {kind}, and {dataset.name} has none. Leave it out."
         )
-    has_maps = "map" in dataset.gives
+    has_maps, added = "map" in dataset.gives, with_facts(added) if "text" in dataset.gives else added
     training = dataset.training
     reference = reference_of(training) if training and "map" in dataset.gives & training.gives else None
     learnt = [reference.digest] if reference else []

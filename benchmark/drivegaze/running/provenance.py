@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 
+from drivegaze.metrics.catalog import FACTS
 from drivegaze.models.options import as_typed, shown
 from drivegaze.results.record import Provenance
 from drivegaze.running.benchmark import Benchmark
@@ -58,7 +59,8 @@ def _command(model: Model, benchmark: Benchmark) -> str:
         ("--data-option", shown(dataset.options, dataset.public_options)),
     ):
         words += [word for key, value in options.items() for word in (flag, f"{key}={as_typed(value)}")]
-    words += [word for each in benchmark.added for word in ("--metric", each.metric.key)]
+    added = [each.metric.key for each in benchmark.added if each.metric.key != FACTS]
+    words += [word for key in added for word in ("--metric", key)]
     return shlex.join([*words, *(dataset.selection.arguments if dataset.selection else ())])
 
 

@@ -127,9 +127,10 @@ class Recorder:
             forfeits=measured.forfeits,
             metrics=tuple(measured.shown),
             added_metrics=tuple(
-                each.metric
+                metric
                 for each in benchmark.added
-                if ("text" if each.metric.is_text else "map") in scores.outputs
+                for metric in each.metrics
+                if ("text" if metric.is_text else "map") in scores.outputs
             ),
             axes={name: axis.strata for name, axis in self.dataset.axes.items()},
             label_hashes=self.label_hashes,

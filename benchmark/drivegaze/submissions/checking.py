@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from drivegaze.common.errors import InputError, listing
+from drivegaze.models.registry import registered
 from drivegaze.reports.boards import Cards
 from drivegaze.reports.leaderboard import Leaderboard
 from drivegaze.results.record import Record
@@ -100,6 +101,9 @@ def confirm(
                 source,
                 dataset,
                 protocol=stored.signature.protocol,
+                metrics=[
+                    each.key for each in stored.record.added_metrics if each.key in registered("metrics")
+                ],
                 values=block.values,
                 shift=block.shift,
                 workers=workers,
@@ -112,6 +116,12 @@ def confirm(
             elif stored.record.text_revision != again.record.text_revision:
                 faults.append(
                     f"{stored.path} was scored by an earlier revision of the text metrics. Submit it again."
+                )
+            elif other := [
+                each.key for each in stored.record.added_metrics if each not in again.record.added_metrics
+            ]:
+                faults.append(
+                    f"{stored.path} has {listing(other)} by other code than is installed. Submit it again."
                 )
             elif not same_numbers(stored.record, again.record):
                 faults.append(f"{stored.path} holds other numbers than its predictions give.")

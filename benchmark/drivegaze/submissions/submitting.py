@@ -6,15 +6,18 @@ from pathlib import Path
 from typing import Any
 
 from drivegaze.common.cores import thread_count
-from drivegaze.common.errors import InputError, listing
+from drivegaze.common.errors import InputError, choose, listing
 from drivegaze.common.files import stage_text
 from drivegaze.common.limits import MOST_CARD_BYTES
 from drivegaze.datasets.base import Dataset
 from drivegaze.datasets.opening import open_dataset
+from drivegaze.metrics.catalog import ALWAYS_COMPUTED
+from drivegaze.metrics.custom import load_metrics
 from drivegaze.metrics.protocols import find_protocol
+from drivegaze.models.registry import registered
 from drivegaze.models.spec import ModelSpec
 from drivegaze.reports.leaderboard import Leaderboard
-from drivegaze.results.result import Result
+from drivegaze.results.result import Names, Result, split_names
 from drivegaze.results.store import Store
 from drivegaze.results.submission import Predictions, Submission, cards_folder, read_card, read_cards
 from drivegaze.running.benchmark import benchmarks
@@ -30,6 +33,7 @@ def submit(
     dataset: Dataset | str,
     *,
     protocol: str = "default",
+    metrics: Names = None,
     results: str | Path = "results",
     submissions: str | Path | None = None,
     replace: bool = False,
@@ -43,6 +47,7 @@ def submit(
     Args:
         source: The `Path` of prediction files, or a model as `evaluate` takes it.
         card: The card, or the path of its TOML file.
+        metrics: Installed metrics to add, such as "entailment".
         replace: Whether the card and numbers of the same name and version may be overwritten.
         dry_run: Check and score everything, but write nothing.
 
@@ -51,6 +56,8 @@ def submit(
     """
     dataset = open_dataset(dataset) if isinstance(dataset, str) else dataset
     store, folder = Store(results), cards_folder(results, submissions)
+    installed = [*ALWAYS_COMPUTED, *registered("metrics")]  # so that anyone can confirm the entry
+    added = load_metrics(choose(name, installed, "installed metric") for name in split_names(metrics))
     faults: list[str] = []
     submission = files = None
     try:
@@ -86,7 +93,7 @@ def submit(
             faults += _undeclared(model.predictor, submission)
         if faults and not isinstance(source, Path):
             raise InputError()
-        under = benchmarks(dataset, [chosen])
+        under = benchmarks(dataset, [chosen], added)
         with run_models(executor, [model], under, store) as [scored]:
             if faults or submission is None:
                 raise InputError()
@@ -118,7 +125,8 @@ def _enter(
         )
     placed = store.place(result, submission.version, replace)
     # An earlier run may have given the same numbers, without this card.
-    if not placed.record.submitted or placed.record.card != result.record.card:
+    is_lacking = not {*result.record.added_metrics} <= {*placed.record.added_metrics}
+    if not placed.record.submitted or placed.record.card != result.record.card or is_lacking:
         placed = store.place(result, submission.version, replace=True)
     if dry_run:
         return Result(placed.record, None, placed.scores)

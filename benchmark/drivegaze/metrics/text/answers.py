@@ -50,17 +50,28 @@ class Answer:
 
     def wording(self, protocol: TextProtocol, part: str = "all", layout: Sequence[str] = WHAT_AND_WHY) -> str:
         """The text to score. `layout`, the parts that the references have, says which "why" is meant."""
-        if part in self.fields:
-            return Answer(self.fields[part]).wording(protocol)
-        if part == "all":
-            return self.text if protocol.keeps_scaffolding else self.labelled.content()
-        if layout == SENTENCE_PARTS and not (part == "why" and self.has_what_and_why()):
-            sentences = cut_by_position(self.fields.get("what", self.text))
-            return Answer(getattr(sentences, part)).wording(protocol)
+        answer, part = self._holding(part, layout)
         if not protocol.keeps_scaffolding:
-            return self.labelled.what_and_why()[WHAT_AND_WHY.index(part)]
-        cut = (why_label_position if protocol.why_starts_at == "label" else why_marker_position)(self.text)
-        return self.text[:cut] if part == "what" else self.text[cut:]
+            return answer.labelled.lines(part).replace("\n", " ")
+        if part == "all":
+            return answer.text
+        cut = (why_label_position if protocol.why_starts_at == "label" else why_marker_position)(answer.text)
+        return answer.text[:cut] if part == "what" else answer.text[cut:]
+
+    def lines(self, part: str = "all", layout: Sequence[str] = WHAT_AND_WHY) -> str:
+        """The default protocol's wording, in which each field, region and reason starts a line."""
+        if part == "all" and self.fields:
+            return "\n".join(filter(None, map(self.lines, self.fields)))
+        answer, part = self._holding(part, layout)
+        return answer.labelled.lines(part)
+
+    def _holding(self, part: str, layout: Sequence[str]) -> tuple["Answer", str]:
+        """An answer that holds a part, and whether that is "all" of it, its "what" or its "why"."""
+        if part in self.fields:
+            return Answer(self.fields[part]), "all"
+        if part != "all" and layout == SENTENCE_PARTS and not (part == "why" and self.has_what_and_why()):
+            return Answer(getattr(cut_by_position(self.fields.get("what", self.text)), part)), "all"
+        return self, part
 
 
 def is_well_formed(text: Text) -> bool:

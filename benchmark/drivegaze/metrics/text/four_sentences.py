@@ -45,6 +45,12 @@ def cut_by_position(text: str) -> FourSentences:
     return FourSentences(scene, now, following, " ".join(reasons).rstrip())
 
 
+def sentences_in_lines(text: str) -> list[str]:
+    """The sentences that have a word, where a line break ends one too."""
+    found = (sentence for line in _LIST_MARK.sub("", text).split("\n") for sentence in _sentences(line))
+    return [sentence for sentence in found if any(map(str.isalnum, sentence))]
+
+
 def _sentences(text: str) -> list[str]:
     text = text.strip()
     if "\n" in text:

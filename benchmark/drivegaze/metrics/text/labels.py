@@ -26,13 +26,16 @@ class Labelled(NamedTuple):
     wording: list[str]
 
     def content(self) -> str:
-        return _joined(self.wording)
+        return self.lines().replace("\n", " ")
 
-    def what_and_why(self) -> tuple[str, str]:
-        first_reason = next((k for k, label in enumerate(self.labels) if _kind(label) == "rea"), None)
-        if first_reason is None:
-            return self.content(), ""
-        return _joined(self.wording[: first_reason + 1]), _joined(self.wording[first_reason + 1 :])
+    def lines(self, part: str = "all") -> str:
+        """The wording of "all", "what" or "why", with a line break in place of each label."""
+        wording = self.wording
+        if part != "all":
+            reasons = (k for k, label in enumerate(self.labels, 1) if _kind(label) == "rea")
+            first = next(reasons, len(wording))
+            wording = wording[:first] if part == "what" else wording[first:]
+        return "\n".join(filter(None, map(str.strip, wording)))
 
     def is_complete(self) -> bool:
         """Whether a count n comes first, and regions and reasons 1 to n follow, each with some words."""
@@ -82,7 +85,3 @@ def _kind(label: str) -> str:
 def _without_list_mark(before: str, label: str) -> str:
     mark = _LIST_MARKS[_kind(label)].search(before, max(0, len(before) - _LONGEST_MARK))
     return before[: mark.start()] if mark else before
-
-
-def _joined(wording: list[str]) -> str:
-    return " ".join(filter(None, map(str.strip, wording))).replace("\n", " ")

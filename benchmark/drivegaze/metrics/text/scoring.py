@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Iterable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -10,9 +9,9 @@ import numpy as np
 from drivegaze.common.cores import usable_cores
 from drivegaze.common.errors import InputError, choose, listing
 from drivegaze.common.terms import Text
-from drivegaze.metrics.custom import MetricFunction, load_metrics
-from drivegaze.metrics.metric import needs_of
+from drivegaze.metrics.custom import MetricFunction, load_metrics, with_facts
 from drivegaze.metrics.text.answers import PARTS, SENTENCE_PARTS, layout_of
+from drivegaze.metrics.text.functions import apply
 from drivegaze.metrics.text.inputs import Items, checked_items
 from drivegaze.metrics.text.meteor.counts import meteor_statistics
 from drivegaze.metrics.text.ngrams import ngram_statistics
@@ -33,7 +32,7 @@ def score_texts(
     groups: Iterable[Hashable] | None = None,
     metrics: Iterable[Any] = (),
 ) -> TextScores:
-    """BLEU-1 to 4, METEOR, ROUGE-L, CIDEr-D and CIDEr-R, per item and for the corpus.
+    """BLEU-1 to 4, METEOR, ROUGE-L, CIDEr-D, CIDEr-R and `facts`, per item and for the corpus.
 
     Args:
         candidates: One text per item: a string, or a mapping with the fields "what" and "why".
@@ -41,7 +40,7 @@ def score_texts(
         protocol: "default" (or "content"), "coco", "llada" or "fsdam".
         part: "all", or one of `parts_of(references)`.
         groups: One label per item. CIDEr then takes its document frequencies from each group apart.
-        metrics: More metrics: functions of (candidate, references), or their names as `--metric` takes them.
+        metrics: More metrics, such as "entailment": functions, or their names as `--metric` takes them.
 
     Raises:
         InputError: For unusable input, naming the items.
@@ -63,7 +62,7 @@ def score_parts(
 ) -> dict[str, TextScores]:
     """`score_texts` for several parts, parsing each text once. By default "all" and the references' parts."""
     rules, added = text_protocol(protocol), _text_functions(metrics)
-    keys = [*METRICS, *(each.metric.key for each in added)]
+    keys = [*METRICS, *(metric.key for each in added for metric in each.metrics)]
     wanted = None if parts is None else [choose(str(part), PARTS, "part") for part in parts]
     items = checked_items(candidates, references, groups, rules.keeps_scaffolding)
     layout = () if wanted == ["all"] else layout_of(items.references)
@@ -84,7 +83,8 @@ def score_parts(
             )
             texts = [*tokenizer.under(rules, candidates), *tokenizer.under(rules, references)]
             statistics = _measure(texts, items, rules, threads)
-            statistics |= {each.metric.key: _apply(each, candidates, references, items) for each in added}
+            for each in added:
+                statistics |= apply(each, items, rules, part, layout)
             reason = _why_no_cider(items)
             unavailable = dict.fromkeys(("cider_d", "cider_r"), reason) if reason else {}
             measured = {name: column for name, column in statistics.items() if name not in unavailable}
@@ -96,24 +96,7 @@ def _text_functions(metrics: Iterable[Any]) -> list[MetricFunction]:
     added = load_metrics(metrics)
     if others := [each.metric.key for each in added if not each.metric.is_text]:
         raise InputError(f"{others[0]} is a metric of maps. One of texts takes (candidate, references).")
-    return added
-
-
-def _apply(
-    function: MetricFunction, candidates: list[str], references: list[str], items: Items
-) -> np.ndarray:
-    """Call a metric on each item. A parameter `reference` gets one at a time, and the best score counts."""
-    remaining, scores = iter(references), []
-    best = max if function.metric.higher_is_better else min
-    takes_one = "reference" in needs_of(function.function)
-    for candidate, count in zip(candidates, items.reference_counts, strict=True):
-        own = list(islice(remaining, count))
-        scores.append(
-            best(function(candidate, each) for each in own) if takes_one else function(candidate, own)
-        )
-    if np.isnan(scores).any():
-        raise InputError(f"The metric {function.metric.key} gave no number for some texts. Score every one.")
-    return np.array(scores)
+    return with_facts(added)
 
 
 def _measure(texts: list[str], items: Items, rules: TextProtocol, threads: Executor) -> dict[str, np.ndarray]:
