@@ -28,7 +28,8 @@ def submit(
     data: Data,
     protocol: Annotated[str, Option(metavar="NAME", help="Whose arithmetic to use.")] = "default",
     metrics: Annotated[
-        list[str] | None, Option("--metric", metavar="NAME", help="Add an installed metric.")
+        list[str] | None,
+        Option("--metric", metavar="NAME", help="Add an installed metric, such as entailment."),
     ] = None,
     model: ModelSettings,
     seed: o.Seed = 0,

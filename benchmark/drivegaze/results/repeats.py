@@ -1,5 +1,7 @@
 """How a new result stands to a stored one: a repeat of it, or another seed of the same model."""
 
+import re
+
 import numpy as np
 
 from drivegaze.models.cards import ModelCard
@@ -9,6 +11,7 @@ from drivegaze.results.record import Provenance, Record
 from drivegaze.results.result import Result
 
 _ROW_FACTS = ("backbone", "regime", "inputs", "frames", "spacing", "outputs", "values", "training_data")
+_METRIC_FLAG = re.compile(r" --metric \w+")
 _VARYING_OPTIONS = ("weights", "device", "seed")
 
 
@@ -26,8 +29,10 @@ def same_numbers(old: Record, new: Record) -> bool:
         _summed_over(each, axes, [columns[name] for name in before])
         for each, columns in ((old, before), (new, after))
     )
+    tolerances = {each.key: each.tolerance for each in new.added_metrics}
+    per_frame = np.array([tolerances.get(_key(name)) or 1e-7 for name in before])
     return cells == other_cells and bool(
-        (np.abs(ours - theirs) <= 1e-7 * ours[:, :1] + 1e-9 * np.abs(ours)).all()
+        (np.abs(ours - theirs) <= per_frame * ours[:, :1] + 1e-9 * np.abs(ours)).all()
     )
 
 
@@ -87,10 +92,11 @@ def unlike_cards(one: ModelCard, other: ModelCard) -> list[str]:
 
 def _of_the_run(measured: Record, scored: Record) -> Provenance:
     """The provenance of a model's run, with the metrics that scoring its saved files has added."""
-    known = {each.key for each in measured.added_metrics}
-    words = [f" --metric {each.key}" for each in scored.added_metrics if each.key not in known]
-    run = measured.provenance
-    return run.model_copy(update={"time": scored.provenance.time, "command": run.command + "".join(words)})
+    run, again = measured.provenance, scored.provenance
+    flags = [
+        each for each in _METRIC_FLAG.findall(again.command) if each not in _METRIC_FLAG.findall(run.command)
+    ]
+    return run.model_copy(update={"time": again.time, "command": run.command + "".join(flags)})
 
 
 def _with_added(stored: Result, again: Result) -> Result:
