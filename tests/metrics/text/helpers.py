@@ -2,6 +2,8 @@ from itertools import pairwise
 
 from drivegaze.metrics.text.meteor.normalising import normalised_tokens
 
+FACTS = ("facts", "facts_precision", "facts_recall")
+
 
 def meteor_words(texts):
     tokens = normalised_tokens(texts)

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from metrics.text.helpers import FACTS
 
 from drivegaze import score_texts
 from drivegaze.metrics.text import is_well_formed, parse_four_sentences, parts_of, score_parts
@@ -147,7 +148,7 @@ def test_four_sentence_texts_are_scored_sentence_by_sentence():
 )
 def test_a_part_that_one_side_lacks_is_unavailable(candidate, reference, part, reason):
     scores = score_texts([candidate] * 2, [[reference]] * 2, part=part)
-    assert scores.corpus == dict.fromkeys(METRICS)
+    assert scores.corpus == dict.fromkeys([*METRICS, *FACTS])
     assert all(reason in scores.unavailable[metric] for metric in METRICS)
     assert list(scores.statistics) == ["items", "well_formed"]
 

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from metrics.text.helpers import FACTS
 
 from drivegaze import InputError, score_texts
 from drivegaze.common.limits import MAX_CHARACTERS
@@ -75,7 +76,7 @@ def test_an_empty_text_scores_zero_and_stays_in_the_count(empty):
     scores = score_texts([empty, empty, GOOD], [[GOOD], [empty], [GOOD]])
     assert (scores.per_item[:2] == 0).all(axis=None)
     assert scores.corpus["rouge_l"] == pytest.approx(1 / 3)
-    assert score_texts([empty] * 2, [[empty]] * 2).corpus == dict.fromkeys(METRICS, 0.0)
+    assert score_texts([empty] * 2, [[empty]] * 2).corpus == dict.fromkeys([*METRICS, *FACTS], 0.0)
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)

@@ -96,8 +96,9 @@ class FactScorer:
                 elif row in theirs:
                     matched.append(fact)
         for other in (rows[row] for row in theirs if partners[row] < 0):
-            conflicts = (self._conflicts(rows[row], other) for row in ours if partners[row] < 0)
-            contradicted += min([each for each in conflicts if each] or [[]], key=len)
+            conflicts = [self._conflicts(rows[row], other) for row in ours if partners[row] < 0]
+            conflicts.sort(key=len)  # the nearest is the likeliest to mean the same thing
+            contradicted.extend(next(filter(None, conflicts), []))
         return FactComparison(
             *(tuple(dict.fromkeys(each)) for each in (matched, missed, contradicted, extra))
         )
