@@ -11,7 +11,7 @@ from pathlib import Path
 
 from drivegaze.metrics.catalog import FACTS
 from drivegaze.models.options import as_typed, shown
-from drivegaze.results.record import Provenance
+from drivegaze.results.record import Cost, Provenance
 from drivegaze.running.benchmark import Benchmark
 from drivegaze.running.models import Model
 
@@ -24,13 +24,14 @@ def loaded_versions() -> dict[str, str]:
     return {"drivegaze": version("drivegaze"), "python": platform.python_version()} | loaded
 
 
-def provenance_of(model: Model, benchmark: Benchmark, versions: Mapping[str, str]) -> Provenance:
+def provenance_of(model: Model, benchmark: Benchmark, versions: Mapping[str, str], cost: Cost) -> Provenance:
     return Provenance(
         time=datetime.now(UTC).isoformat(timespec="seconds"),
         versions=dict(versions),
         commit=_commit(),
         device=model.device,
         command=_command(model, benchmark),
+        cost=cost,
         hub_revisions=dict(model.hub_revisions),
     )
 
@@ -51,6 +52,7 @@ def _command(model: Model, benchmark: Benchmark) -> str:
         ("--split", dataset.split, "test"),
         ("--protocol", benchmark.protocol.name, "default"),
         ("--seed", model.spec.seed, 0),
+        ("--control", model.spec.control, ""),
         ("--values", model.card.values, "density"),
         ("--shift", model.spec.shift * model.is_files, 0),
     ):
@@ -60,6 +62,13 @@ def _command(model: Model, benchmark: Benchmark) -> str:
         ("--data-option", shown(dataset.options, dataset.public_options)),
     ):
         words += [word for key, value in options.items() for word in (flag, f"{key}={as_typed(value)}")]
+    if other := model.spec.fit_on:
+        words += ["--fit-on", other.name + "=OTHER_ROOT" * bool(other.root_name)]
+        words += [
+            word
+            for pair in shown(other.options, other.public_options).items()
+            for word in ("--fit-option", "=".join(pair))
+        ]
     added = [each.metric.key for each in benchmark.added if each.metric.key != FACTS]
     words += [word for key in added for word in ("--metric", key)]
     return shlex.join([*words, *(dataset.selection.arguments if dataset.selection else ())])

@@ -205,6 +205,7 @@ class _Sheets:
             given.texts,
             self._caller.outputs,
             sources,
+            timings=[(given.seconds, given.count)],
             flags=given.flags,
         )
         if given.count == len(rows) and not (self._faults or truth_faults or given.crash):

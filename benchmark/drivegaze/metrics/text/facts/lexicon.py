@@ -23,7 +23,7 @@ from drivegaze.metrics.text.facts.vocabulary import (
     spellings,
 )
 
-REVISION = 1  # raised whenever a change to this package's code moves a score
+REVISION = 2  # raised whenever a change to this package's code moves a score
 _MOST_SPELLINGS = 10_000  # of one phrase
 
 # What a phrase can be. The names in lower case are the vocabulary's.

@@ -90,9 +90,9 @@ def _read_noun(terms: np.ndarray, place: int, meanings: Meanings, rows: np.ndarr
     is_landmark = has_topic and (
         is_region or (clause.after_preposition and not meanings.things[rows[clause.topic, THING]].region)
     )
-    is_fronted = (
-        is_region and clause.after_preposition and clause.subject == NONE
-    )  # "in the left lane, a van"
+    # The same before the topic, as in "in the left lane, a van" and "behind the bus is a van".
+    is_fronted = clause.after_preposition and clause.topic == NONE and clause.subject == NONE
+    is_fronted &= is_region or _introduces_next(terms, place)
     is_landmark |= is_fronted
     clause.after_preposition = False
     if meanings.things[term.meaning].viewer:
@@ -114,7 +114,7 @@ def _read_noun(terms: np.ndarray, place: int, meanings: Meanings, rows: np.ndarr
                 rows[row, column], rows[WAITING, column] = rows[WAITING, column], 0
     if clause.after_for:
         clause.awaited, clause.after_for = row, False
-    if not (is_landmark and is_region):
+    if not (is_fronted or (is_landmark and is_region)):
         clause.last = row
     if not is_landmark:
         clause.topic = row
@@ -200,6 +200,16 @@ def _modifies_next(terms: np.ndarray, place: int, meanings: Meanings) -> int:
         if following > place + _LONGEST_PHRASE:
             break
     return 0
+
+
+@subkernel
+def _introduces_next(terms: np.ndarray, place: int) -> bool:
+    """Whether "is a", "there is the" or the like follows a noun."""
+    for following in range(place + 1, len(terms)):
+        kind = terms[following].kind
+        if not (kind == Kind.auxiliaries or kind == Kind.others or kind == Kind.conjunctions):
+            return following > place + 1 and (kind == Kind.definite or kind == Kind.indefinite)
+    return False
 
 
 @subkernel
