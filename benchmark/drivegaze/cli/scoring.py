@@ -15,6 +15,7 @@ import drivegaze
 from drivegaze.cli import options as o
 from drivegaze.cli.console import note, print_json, show
 from drivegaze.cli.groups import DataSubset, ModelSettings, with_groups
+from drivegaze.common.errors import counted
 
 if TYPE_CHECKING:
     from drivegaze import Result
@@ -47,7 +48,9 @@ class Scoring:
     metrics: Annotated[
         list[str] | None,
         Option(
-            "--metric", metavar="NAME", help="Add a metric: an installed one, or a function as file.py:name."
+            "--metric",
+            metavar="NAME",
+            help="Add a metric: an installed one, file.py:name, or a vocabulary for facts as file.toml.",
         ),
     ] = None
     seed: o.Seed = 0
@@ -166,6 +169,8 @@ def report(results: Sequence["Result"], as_json: bool, full: bool) -> None:
     if len(models) < len(results) and not as_json:
         show(drivegaze.make_table(results, controls=True))
     for result in models:
+        for flag, count in result.record.flags.items():
+            note(f"{result.model}: {flag} on {count:,} of {counted(result.frames, 'frame')}.")
         note(f"{result.model}@{result.version} is in {result.path}")
     if not as_json:
         note(f"Next: {_next_command(models[0])}")

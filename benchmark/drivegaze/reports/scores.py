@@ -26,7 +26,16 @@ MAP_HEADLINE = (
     ("auc", "auc_density", "auc_judd"),
     ("ig_share",),
 )
-TEXT_HEADLINE = (("bleu4",), ("meteor",), ("rouge_l",), ("cider_r",))
+MEANING = (("facts",), ("entailment",))
+TEXT_HEADLINE = (
+    ("bleu4",),
+    ("meteor",),
+    ("rouge_l",),
+    ("cider_r",),
+    *MEANING,
+    ("contradiction",),
+    ("bertscore",),
+)
 WELL_FORMED = ("well_formed",)
 THIN_NOTE = f"{THIN_MARK} rests on fewer than {FEWEST_VIDEOS} videos."
 REGIMES = {
@@ -188,8 +197,9 @@ def score_table(layouts: Sequence[Layout], **styling: Any) -> Table:
     method += [f"A gain is the improvement on {listing(list(priors))}."] * bool(priors)
     method += [COST_NOTE] * (FLOPS in facts)
     if style.ranks:
-        ranked_by = dict.fromkeys(metric_of(layout.entries, layout.rank_by).label for layout in layouts)
-        method.append(f"Ranked by {listing(list(ranked_by))}.")
+        metrics = [metric_of(layout.entries, layout.rank_by) for layout in layouts]
+        if ranked_by := list(dict.fromkeys(metric.label for metric in metrics if metric.ranks)):
+            method.append(f"Ranked by {listing(ranked_by)}.")
         if any(row.cells.get(CLOSE) for row in table.rows):
             table.columns.append(CLOSE)
             method.append(

@@ -1,14 +1,17 @@
 """How a new result stands to a stored one: a repeat of it, or another seed of the same model."""
 
+import re
+
 import numpy as np
 
 from drivegaze.models.cards import ModelCard
 from drivegaze.results.cells import Cells
 from drivegaze.results.definitions import share_axis
-from drivegaze.results.record import Record
+from drivegaze.results.record import Provenance, Record
 from drivegaze.results.result import Result
 
 _ROW_FACTS = ("backbone", "regime", "inputs", "frames", "spacing", "outputs", "values", "training_data")
+_METRIC_FLAG = re.compile(r" --metric \w+")
 _VARYING_OPTIONS = ("weights", "device", "seed")
 
 
@@ -26,8 +29,10 @@ def same_numbers(old: Record, new: Record) -> bool:
         _summed_over(each, axes, [columns[name] for name in before])
         for each, columns in ((old, before), (new, after))
     )
+    tolerances = {each.key: each.tolerance for each in new.added_metrics}
+    per_frame = np.array([tolerances.get(_key(name)) or 1e-7 for name in before])
     return cells == other_cells and bool(
-        (np.abs(ours - theirs) <= 1e-7 * ours[:, :1] + 1e-9 * np.abs(ours)).all()
+        (np.abs(ours - theirs) <= per_frame * ours[:, :1] + 1e-9 * np.abs(ours)).all()
     )
 
 
@@ -55,6 +60,8 @@ def amended(stored: Result, again: Result) -> Result | None:
         return None
     if new.cost.parameters and not result.record.cost.parameters:
         result = result.with_fields(provenance=new.provenance)
+    if (old.origin, new.origin) == ("measured", "scored") and result.path is None:
+        result = result.with_fields(flags=old.flags, provenance=_of_the_run(old, new))
     origin = "measured" if "measured" in (old.origin, new.origin) else "scored"
     return (
         result
@@ -83,6 +90,15 @@ def unlike_seeds(one: Record, other: Record) -> list[str]:
 def unlike_cards(one: ModelCard, other: ModelCard) -> list[str]:
     """Those of the facts that a row states once for all its seeds in which two cards differ."""
     return [fact for fact in _ROW_FACTS if getattr(one, fact) != getattr(other, fact)]
+
+
+def _of_the_run(measured: Record, scored: Record) -> Provenance:
+    """The provenance of a model's run, with the metrics that scoring its saved files has added."""
+    run, again = measured.provenance, scored.provenance
+    flags = [
+        each for each in _METRIC_FLAG.findall(again.command) if each not in _METRIC_FLAG.findall(run.command)
+    ]
+    return run.model_copy(update={"time": again.time, "command": run.command + "".join(flags)})
 
 
 def _with_added(stored: Result, again: Result) -> Result:

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 
+from drivegaze.metrics.catalog import FACTS
 from drivegaze.models.options import as_typed, shown
 from drivegaze.results.record import Cost, Provenance
 from drivegaze.running.benchmark import Benchmark
@@ -31,6 +32,7 @@ def provenance_of(model: Model, benchmark: Benchmark, versions: Mapping[str, str
         device=model.device,
         command=_command(model, benchmark),
         cost=cost,
+        hub_revisions=dict(model.hub_revisions),
     )
 
 
@@ -67,7 +69,8 @@ def _command(model: Model, benchmark: Benchmark) -> str:
             for pair in shown(other.options, other.public_options).items()
             for word in ("--fit-option", "=".join(pair))
         ]
-    words += [word for each in benchmark.added for word in ("--metric", each.metric.key)]
+    added = [each.metric.key for each in benchmark.added if each.metric.key != FACTS]
+    words += [word for key in added for word in ("--metric", key)]
     return shlex.join([*words, *(dataset.selection.arguments if dataset.selection else ())])
 
 

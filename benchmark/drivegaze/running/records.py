@@ -127,13 +127,15 @@ class Recorder:
             options=dict(model.options),
             resized=_resized(scores.shapes[self.rows]),
             counts=self.left_out | {name: count for name, count in measured.counts.items() if count},
+            flags=_flag_counts(scores),
             unavailable=measured.unavailable,
             forfeits=measured.forfeits,
             metrics=tuple(measured.shown),
             added_metrics=tuple(
-                each.metric
+                metric
                 for each in benchmark.added
-                if ("text" if each.metric.is_text else "map") in scores.outputs
+                for metric in each.metrics
+                if ("text" if metric.is_text else "map") in scores.outputs
             ),
             axes={name: axis.strata for name, axis in self.dataset.axes.items()},
             label_hashes=self.label_hashes,
@@ -203,6 +205,12 @@ class Recorder:
                 if key not in scores.unavailable
             }
         measured.shown["well_formed"] = measured.summed["well_formed"].astype(float)
+
+
+def _flag_counts(scores: Scores) -> dict[str, int]:
+    """Count the scored frames that have each flag."""
+    counts = Counter(flag for row, own in scores.flags.items() if not scores.blank[row] for flag in set(own))
+    return dict(sorted(counts.items()))
 
 
 def _resized(shapes: np.ndarray) -> dict[str, int]:

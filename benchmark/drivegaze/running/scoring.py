@@ -206,6 +206,7 @@ class _Sheets:
             self._caller.outputs,
             sources,
             timings=[(given.seconds, given.count)],
+            flags=given.flags,
         )
         if given.count == len(rows) and not (self._faults or truth_faults or given.crash):
             return scores
