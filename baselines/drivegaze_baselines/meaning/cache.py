@@ -8,26 +8,30 @@ from contextlib import closing, contextmanager, suppress
 from drivegaze.digests import digest
 from drivegaze.plugins import cache_folder
 
+_FAULTS = (OSError, sqlite3.Error, UnicodeError)
 _UNAVAILABLE = {sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED, sqlite3.SQLITE_FULL}
 
 
 def read_numbers(keys: Iterable[str]) -> dict[str, list[float]]:
     """The entries that are there and sound."""
-    found = {}
-    with suppress(OSError, sqlite3.Error, UnicodeError), _table() as table:
-        table.text_factory = bytes  # damaged text may not be UTF-8
-        for key in keys:
-            row = table.execute("SELECT numbers, checksum FROM answers WHERE key = ?", [key]).fetchone()
-            if row and row[1] == _checksum(key, row[0]):
-                found[key] = json.loads(row[0])
-    return found
+    with suppress(*_FAULTS), _table() as table:
+        return _found(table, keys)
+    return {}
 
 
 def write_numbers(entries: Mapping[str, list[float]]) -> None:
     texts = {key: json.dumps(numbers).encode() for key, numbers in entries.items()}
-    with suppress(OSError, sqlite3.Error, UnicodeError), _table() as table:
+    with suppress(*_FAULTS), _table() as table:
         rows = [(key, text, _checksum(key, text)) for key, text in texts.items()]
         table.executemany("INSERT OR REPLACE INTO answers VALUES (?, ?, ?)", rows)
+        if len(_found(table, entries)) < len(entries):
+            raise sqlite3.DatabaseError("its keys are out of order")
+
+
+def _found(table: sqlite3.Connection, keys: Iterable[str]) -> dict[str, list[float]]:
+    query = "SELECT numbers, checksum FROM answers WHERE key = ?"
+    rows = {key: table.execute(query, [key]).fetchone() for key in keys}
+    return {key: json.loads(row[0]) for key, row in rows.items() if row and row[1] == _checksum(key, row[0])}
 
 
 def _checksum(key: str, numbers: object) -> bytes:

@@ -14,29 +14,40 @@ def read_things(
     meanings: Meanings,
     mentions: np.ndarray,
     state: np.ndarray,
-    things: np.ndarray,
     thing_bounds: np.ndarray,
-) -> None:
-    """Write a row for each thing that a text states a fact of. `mentions` and `state` are scratch room."""
-    end = 0
+) -> np.ndarray:
+    """A row for each thing that a text states a fact of. `mentions` and `state` are scratch room."""
+    things, end = np.zeros(mentions.shape, mentions.dtype), 0
     for text in range(len(bounds) - 1):
         start, count = end, read_mentions(terms[bounds[text] : bounds[text + 1]], meanings, mentions, state)
+        if end + count > len(things):
+            things = _doubled(things)
         for row in range(DRIVER, count):
-            if not _shared(mentions, row, mentions, row, meanings) > 0:
+            if _shared(mentions, row, mentions, row, meanings) == 0:
                 continue
             same = end - 1
             while same >= start and not _is_same(things, same, mentions, row, meanings):
                 same -= 1
             if same < start:
                 same, end = end, end + 1
-            elif meanings.is_a[things[same, THING], mentions[row, THING]]:
-                mentions[row, THING] = things[same, THING]  # the more exact name stays
-            if things[same, THING]:
+            else:
                 mentions[row, IS_PLURAL] &= things[same, IS_PLURAL]
+                if meanings.is_a[things[same, THING], mentions[row, THING]]:
+                    mentions[row, THING] = things[same, THING]  # the more exact name stays
             for column in range(things.shape[1]):
                 if column < PRESENCE or things[same, column] <= 0 < abs(mentions[row, column]):
                     things[same, column] = mentions[row, column]
         thing_bounds[text + 1] = end
+    return things[:end]
+
+
+@subkernel
+def _doubled(rows: np.ndarray) -> np.ndarray:
+    more = np.zeros((2 * len(rows), rows.shape[1]), rows.dtype)
+    for row in range(len(rows)):
+        for column in range(rows.shape[1]):
+            more[row, column] = rows[row, column]
+    return more
 
 
 @kernel

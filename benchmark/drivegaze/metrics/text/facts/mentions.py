@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from drivegaze.common.compiled import kernel, subkernel
+from drivegaze.common.compiled import subkernel
 from drivegaze.metrics.text.facts.lexicon import (
     IS_NEW,
     IS_PLURAL,
@@ -24,17 +24,19 @@ from drivegaze.metrics.text.facts.lexicon import (
 # Every text starts with these rows. The first holds the values that wait for the next thing.
 WAITING, DRIVER, GAZE = range(3)
 NONE = WAITING
+ROWS_PER_TERM = 5  # at most
 _LONGEST_PHRASE = 5  # terms between a word and the one that it goes with
 CLAUSE = np.dtype(
     [
         *((name, "i8") for name in ("rows", "sentence", "subject", "topic", "last", "awaited", "antecedent")),
+        ("first_in_list", "i8"),  # of things joined by commas and "and", with no side between them
         *((name, "?") for name in ("negated", "was_negated", "after_preposition", "after_for", "after_and")),
     ],
     align=True,
 )
 
 
-@kernel
+@subkernel
 def read_mentions(terms: np.ndarray, meanings: Meanings, rows: np.ndarray, state: np.ndarray) -> int:
     """Write a row for each mention in one text, and count them. `state` is room for one `CLAUSE`."""
     clause = state[0]
@@ -104,6 +106,8 @@ def _read_noun(terms: np.ndarray, place: int, meanings: Meanings, rows: np.ndarr
         rows[row, IS_PLURAL], rows[row, IS_NEW] = term.ends_in_s, _article(terms, place) == Kind.indefinite
         rows[row, PRESENCE] = meanings.absent if clause.negated or term.absent else 0
         clause.was_negated, clause.negated = clause.negated, False
+        if not (clause.after_and and clause.first_in_list and rows[row - 1, SIDE] == 0):
+            clause.first_in_list = NONE if is_landmark else row
     elif clause.antecedent != NONE and _article(terms, place) != Kind.unknown:  # "the white one"
         row = _add_row(rows, clause, rows[clause.antecedent, THING])
     else:
@@ -148,10 +152,13 @@ def _read_value(terms: np.ndarray, place: int, meanings: Meanings, rows: np.ndar
             clause.last = clause.topic = owner
     if clause.negated:
         value = meanings.values[value].negated
+    if term.kind == Kind.directions and owner != WAITING:
+        _give_to_list(rows, clause, owner, value, meanings, (ROWS_PER_TERM - 1) * len(terms))
+    else:
+        _give(rows, clause, owner, value, meanings)
     clause.was_negated, clause.negated, clause.after_and = clause.negated, False, False
     # What follows "behind" or "overtakes" is no new topic.
     clause.after_preposition = term.kind == Kind.directions or meanings.values[term.meaning].transitive
-    _give(rows, clause, owner, value, meanings)
 
 
 @subkernel
@@ -250,14 +257,28 @@ def _is_heading(terms: np.ndarray, place: int, meanings: Meanings) -> bool:
 
 
 @subkernel
+def _give_to_list(
+    rows: np.ndarray, clause: Any, last: int, side: int, meanings: Meanings, most_rows: int
+) -> None:
+    """Give a side to a thing. Its whole list gets it in "cars and vans ahead", and if sides are listed."""
+    earlier = rows[last, SIDE] if clause.after_and else 0
+    is_list = 0 < clause.first_in_list < last and (earlier or rows[last, IS_PLURAL])
+    for row in range(clause.first_in_list if is_list else last, last + 1):
+        if row == last or clause.rows < most_rows:
+            rows[row, SIDE] = rows[row, SIDE] or earlier
+            _give(rows, clause, row, side, meanings)
+
+
+@subkernel
 def _give(rows: np.ndarray, clause: Any, row: int, value: int, meanings: Meanings) -> None:
     """Give a mention a value. A second value of one group makes a second mention, so hedging costs."""
     given = meanings.values[abs(value)]
     held = rows[row, given.column]
     if held > 0 and held != value:
-        if value < 0 or (given.gives_way and not meanings.values[held].gives_way):
+        one_gives_way = given.gives_way != meanings.values[held].gives_way and not clause.after_and
+        if value < 0 or (one_gives_way and given.gives_way):
             return
-        if row != WAITING and (given.gives_way or not meanings.values[held].gives_way):
+        if row != WAITING and not one_gives_way:
             row = _add_row(rows, clause, rows[row, THING])
     rows[row, given.column] = value
 
@@ -272,6 +293,6 @@ def _add_row(rows: np.ndarray, clause: Any, thing: int) -> int:
 
 @subkernel
 def _start_clause(clause: Any) -> None:
-    clause.subject = clause.topic = clause.last = clause.awaited = NONE
+    clause.subject = clause.topic = clause.last = clause.awaited = clause.first_in_list = NONE
     clause.negated = clause.was_negated = False
     clause.after_preposition = clause.after_for = clause.after_and = False

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drivegaze.metrics.text.facts.lexicon import PRESENCE, SIDE, THING, Kind, Lexicon
+from drivegaze.metrics.text.facts.lexicon import PRESENCE, SIDE, THING, Lexicon
 from drivegaze.metrics.text.facts.matching import pair_things, read_things
-from drivegaze.metrics.text.facts.mentions import CLAUSE, GAZE
+from drivegaze.metrics.text.facts.mentions import CLAUSE, GAZE, ROWS_PER_TERM
 from drivegaze.metrics.text.facts.phrases import find_terms
 from drivegaze.metrics.text.facts.vocabulary import tokens
 from drivegaze.metrics.text.tokens import Pairs
@@ -58,12 +58,8 @@ class FactScorer:
     def _things(self, texts: list[str]) -> tuple[np.ndarray, np.ndarray]:
         terms, bounds = find_terms(texts, self.lexicon)
         meanings, thing_bounds = self.lexicon.meanings, np.zeros_like(bounds)
-        # A term adds at most one row. Memory that is never written to costs nothing.
-        mentions = np.zeros((np.diff(bounds).max() + GAZE + 1, meanings.columns), np.int32)
-        most = np.count_nonzero(terms["kind"] != Kind.unknown) + GAZE * len(texts)
-        things = np.zeros((most, meanings.columns), np.int32)
-        read_things(terms, bounds, meanings, mentions, np.zeros(1, CLAUSE), things, thing_bounds)
-        return things[: thing_bounds[-1]], thing_bounds
+        mentions = np.empty((ROWS_PER_TERM * np.diff(bounds).max() + GAZE + 1, meanings.columns), np.int32)
+        return read_things(terms, bounds, meanings, mentions, np.zeros(1, CLAUSE), thing_bounds), thing_bounds
 
     def _pair(
         self, things: np.ndarray, bounds: np.ndarray, candidates: np.ndarray, references: np.ndarray
