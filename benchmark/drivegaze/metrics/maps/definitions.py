@@ -21,15 +21,18 @@ _SHARE = (0, 1)
 @described("KLD", lower_is_better=True, range=(0, math.inf))
 def kld(prediction: Maps, truth: Maps, *, epsilon: float = EPSILON) -> Maps:
     """Kullback-Leibler divergence from the truth, in nats."""
-    xp, floored = array_namespace(prediction), prediction + epsilon
-    # ln(epsilon + truth / floored) as a difference, since the quotient's gradient overflows at 0.
-    return xp.sum(truth * (xp.log(truth + epsilon * floored) - xp.log(floored)), axis=_PIXELS)
+    xp, ratios = array_namespace(prediction), truth / (prediction + epsilon)
+    ratios += epsilon
+    terms = xp.log(ratios)
+    terms *= truth  # in place, since a new array costs more than the product
+    return xp.sum(terms, axis=_PIXELS)
 
 
 @described("CC", range=(-1, 1))
 def cc(prediction: Maps, truth: Maps) -> Maps:
     """Pearson correlation with the truth."""
-    return array_namespace(prediction).mean(_standardised(prediction) * _standardised(truth), axis=_PIXELS)
+    (ours, our_deviation), (theirs, their_deviation) = _centred(prediction), _centred(truth)
+    return array_namespace(prediction).mean(ours * theirs, axis=_PIXELS) / our_deviation / their_deviation
 
 
 @described("SIM", range=_SHARE)
@@ -49,7 +52,8 @@ def zero_mass(prediction: Maps, truth: Maps) -> Maps:
 @described("NSS (density)")
 def nss_density(prediction: Maps, truth: Maps) -> Maps:
     """Expected NSS of fixations drawn from the truth."""
-    return array_namespace(prediction).sum(truth * _standardised(prediction), axis=_PIXELS)
+    centred, deviation = _centred(prediction)
+    return array_namespace(prediction).sum(truth * centred, axis=_PIXELS) / deviation
 
 
 @described("AUC (density)", range=_SHARE)
@@ -130,13 +134,13 @@ DEFINITIONS = {
 }
 
 
-def _standardised(maps: Maps) -> Maps:
-    """Each map less its mean and over its standard deviation; zeros for a constant map."""
+def _centred(maps: Maps) -> tuple[Maps, Maps]:
+    """Each map less its mean, and its standard deviation. A constant map gives zeros and 1."""
     xp = array_namespace(maps)
-    heights = maps - xp.min(maps, axis=_PIXELS, keepdims=True)  # so that a constant map is exactly 0
-    centred = heights - xp.mean(heights, axis=_PIXELS, keepdims=True)
-    variance = xp.mean(centred * centred, axis=_PIXELS, keepdims=True)
-    return centred / xp.sqrt(xp.where(variance > 0, variance, 1))
+    centred = maps - maps[..., :1, :1]  # so that a constant map is exactly 0
+    centred -= xp.mean(centred, axis=_PIXELS, keepdims=True)
+    variance = xp.mean(centred * centred, axis=_PIXELS)
+    return centred, xp.sqrt(xp.where(variance > 0, variance, 1))
 
 
 def _outranks(prediction: Maps, positives: Maps, negatives: Maps) -> Maps:
