@@ -34,7 +34,10 @@ def test_the_harness_never_imports_torch_or_a_baseline():
             for words in lines
             if words[:1] in (["import"], ["from"]) and len(words) > 1
         }
-        assert not imported & {"torch", "drivegaze_baselines"}, path
+        is_for_torch_users = path == ROOT / "benchmark/drivegaze/torchmetrics.py"
+        assert "drivegaze_baselines" not in imported, path
+        assert bool(imported & {"torch", "torchmetrics"}) == is_for_torch_users, path
+    assert not [module for module, imports in import_graph().items() if "drivegaze.torchmetrics" in imports]
 
 
 def imports_of(path):

@@ -11,6 +11,7 @@ from drivegaze import InputError
 from drivegaze.plugins import choose, listing, log, usable_cores
 
 PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
+GPU_BATCH = 8
 _BFLOAT16_INSTRUCTIONS = ("avx512_bf16", "amx_bf16", "avx_ne_convert", "bf16")  # the last is ARM's
 
 
@@ -43,6 +44,15 @@ class Placement:
     def autocast(self) -> AbstractContextManager[object]:
         """A context that computes in this precision, in the thread that enters it."""
         return torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32)
+
+
+def clips_per_pass(batch_size: object, device: torch.device) -> int:
+    """The clips that a network predicts at once: the user's `batch_size`, or else what suits the device."""
+    if batch_size is None:
+        return 1 if device.type == "cpu" else GPU_BATCH
+    if not (isinstance(batch_size, int) and batch_size > 0):
+        raise InputError(f"The option batch_size takes a whole number from 1 up, not {batch_size!r}.")
+    return batch_size
 
 
 def cpu_cores() -> int:

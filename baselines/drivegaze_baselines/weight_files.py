@@ -5,7 +5,7 @@ import pickle
 import pickletools
 import re
 import warnings
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import IO, Any
@@ -37,11 +37,21 @@ def write_safetensors(
         scratch.touch()
         mode = scratch.stat().st_mode
         try:
-            save_file({key: tensor.cpu().contiguous() for key, tensor in tensors.items()}, scratch, metadata)
+            save_file(_apart(tensors), scratch, metadata)
         except SafetensorError as error:  # such as a full disk
             raise OSError(str(error)) from error
         if scratch.stat().st_mode != mode:  # a file system without modes may refuse to set one
             scratch.chmod(mode)
+
+
+def _apart(tensors: Mapping[str, Tensor]) -> State:
+    """The tensors on the CPU, with a copy of any that shares its memory, as tied weights do."""
+    state = {key: tensor.cpu().contiguous() for key, tensor in tensors.items()}
+    owners = Counter(tensor.untyped_storage().data_ptr() for tensor in state.values())
+    return {
+        key: tensor.clone() if owners[tensor.untyped_storage().data_ptr()] > 1 else tensor
+        for key, tensor in state.items()
+    }
 
 
 def cached_tensors(name: str, compute: Callable[[], State], device: str = "cpu") -> State:

@@ -1,8 +1,10 @@
 from .common.errors import InputError as InputError
 from .datasets.base import Dataset as Dataset
 from .datasets.opening import open_dataset as open_dataset
+from .datasets.samples import Samples as Samples
 from .diagnostics import diagnose as diagnose
 from .diagnostics import diagnose_map as diagnose_map
+from .metrics.maps.batched import score_maps as score_maps
 from .metrics.maps.scoring import score_map as score_map
 from .metrics.text import score_texts as score_texts
 from .models.cards import ModelCard as ModelCard

@@ -15,6 +15,8 @@ from .datasets.clips import ClipInputs as ClipInputs
 from .datasets.clips import clips_of as clips_of
 from .datasets.clips import require_inputs as require_inputs
 from .datasets.clips import require_outputs as require_outputs
+from .datasets.frame_store import Converter as Converter
+from .datasets.frame_store import FrameStore as FrameStore
 from .datasets.means import UNIFORM_SHARE as UNIFORM_SHARE
 from .datasets.means import above_zero as above_zero
 from .datasets.means import mean_maps as mean_maps
@@ -44,6 +46,8 @@ from .models.options import published as published
 from .models.predictor import Route as Route
 from .models.predictor import Task as Task
 from .models.predictor import Telemetry as Telemetry
+from .models.registry import accepted_options as accepted_options
+from .models.registry import describe as describe
 from .models.registry import imported as imported
 from .models.registry import registered as registered
 from .reports.html import jpeg_address as jpeg_address

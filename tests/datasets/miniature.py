@@ -137,12 +137,15 @@ def with_bars(image):
 
 
 def markers_of(dataset, video):
-    """For each scored frame, the numbers that its picture and its truth show."""
+    """For each scored frame, the numbers that its picture and its truth show. Its sample must agree."""
     frames, pictures, truth = dataset.numbers(video), dataset.pictures(video), dataset.truth(video)
-    return {
+    found = {
         frame: (number_in(pictures.fetch(frame)()), number_in(piece.load().maps[0]))
         for frame, piece in zip(frames.tolist(), truth.pieces(frames), strict=True)
     }
+    samples = dataset.subset([video]).samples((HEIGHT, WIDTH))[::-1]
+    assert {each["frame"]: (number_in(each["video"][0]), number_in(each["map"])) for each in samples} == found
+    return found
 
 
 def in_step(frames):

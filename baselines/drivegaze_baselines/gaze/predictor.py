@@ -7,24 +7,23 @@ layer among the cores.
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from threading import Lock
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from drivegaze import Clip, InputError
-from drivegaze_baselines.devices import Placement, cpu_cores, threads_of
+from drivegaze import Clip
+from drivegaze_baselines.devices import Placement, clips_per_pass, cpu_cores, threads_of
 from drivegaze_baselines.gaze.acceleration import accelerated
 from drivegaze_baselines.gaze.loading import open_model
 from drivegaze_baselines.headers import RELEASED
 from drivegaze_baselines.imaging import Size
 
 MOST_WORKERS = 8  # each holds a clip's activations, up to a gigabyte
-GPU_BATCH = 8
 PASSES_PER_CALL = 8  # for each worker, so that little time goes in waiting for the last
 
 
@@ -82,21 +81,25 @@ class GazePredictor:
         batch_size: int | None = None,
         **options: Any,
     ) -> None:
-        if batch_size is not None and not (isinstance(batch_size, int) and batch_size > 0):
-            raise InputError(f"The option batch_size takes a whole number from 1 up, not {batch_size!r}.")
         self._placement = Placement.chosen(device, precision)
         self.device = self._placement.device
-        self.model = open_model(name, weights or RELEASED, **options)
+        self._clips_per_pass = clips_per_pass(batch_size, self.device)
+        self._open = partial(open_model, name, weights or RELEASED, **options)
+        self.model = self._open()
         self.model.network = accelerated(self.model.network).to(self.device)
         self.card = self.model.card
 
         on_cpu, cores = self.device.type == "cpu", cpu_cores()
         workers = min(cores, MOST_WORKERS) if on_cpu else 1
-        self._clips_per_pass = batch_size or (1 if on_cpu else GPU_BATCH)
         self.batch_size = max(PASSES_PER_CALL, 2 * self._clips_per_pass) * workers
         self._readers = threads_of(cores, 1)
         self._workers = threads_of(workers, cores // workers if on_cpu else 1)
         self.start_video()
+
+    @cached_property
+    def network(self) -> nn.Module:
+        """The network as its authors define it, on the CPU. A faster form of it predicts."""
+        return self._open().network
 
     def start_video(self) -> None:
         self._video: str | None = None

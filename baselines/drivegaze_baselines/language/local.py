@@ -21,6 +21,7 @@ class LocalChat:
         self.backbone = LanguageBackbone(BackboneFiles(source, placement))
         self.batch_size, self.device, self._max_tokens = batch_size, str(self.backbone.device), max_tokens
         self.name, self.fingerprint = self.backbone.files.name, self.backbone.files.fingerprint
+        self.network = self.backbone.model
         self._examples: list[Turn[EncodedImage]] = []
 
     def begin_with(self, turns: Sequence[Turn[np.ndarray]]) -> None:

@@ -84,6 +84,10 @@ class TrainedPredictor:
         model.merge_adapter()
         return model
 
+    @property
+    def network(self) -> torch.nn.Module:
+        return torch.nn.ModuleList([self.model.backbone.model, self.model.network])
+
     def predict(self, clips: Sequence[Clip]) -> Iterator[Prediction]:
         model = self.model
         for start in range(0, len(clips), self.batch_size):

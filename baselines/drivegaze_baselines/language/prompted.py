@@ -55,7 +55,7 @@ class Prompted:
     def __init__(self, key: str, options: PromptOptions) -> None:
         self.options, self.chat = options, _chat(key, options)
         self.batch_size, self.device = self.chat.batch_size, self.chat.device
-        self.fingerprint = self.chat.fingerprint
+        self.fingerprint, self.network = self.chat.fingerprint, getattr(self.chat, "network", None)
         self.card = loaded_card(
             key,
             self.chat.name,

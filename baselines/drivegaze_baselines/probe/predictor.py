@@ -36,6 +36,7 @@ class ProbePredictor:
         placement = Placement.chosen(device, precision)
         self.probe = load_probe(weights, placement, backbone)
         self.probe.network.to(placement.device).eval()
+        self.network = torch.nn.ModuleList([self.probe.backbone.model, self.probe.network])
         self.card, self.device = self.probe.card, placement.device
         self.start_video()
 

@@ -90,15 +90,15 @@ class TaskNet:
             raise InputError(f"Every training map of {training.name} is blank.")
         features, maps = features[totals > 0], (maps / totals[:, None, None])[totals > 0]
         with track("Fitting task-net", NETWORKS) as advance:
-            self.networks = []
+            self.network = nn.ModuleList()
             for _ in range(NETWORKS):
-                self.networks.append(_fitted(features, maps))
+                self.network.append(_fitted(features, maps))
                 advance(1)
 
     def predict(self, clips: Sequence[Clip]) -> Iterator[np.ndarray]:
         features = self._features(clips)
         with torch.inference_mode():
-            gaussians = torch.cat([network(features) for network in self.networks], dim=2)
+            gaussians = torch.cat([network(features) for network in self.network], dim=2)
             return iter(densities(gaussians, tuple(map(min, clips[0].shape, _LARGEST))).numpy())
 
     def _features(self, clips: Sequence[Clip]) -> Tensor:

@@ -23,6 +23,10 @@ def seed_of(*parts: object) -> int:
 def shuffled(examples: Examples, recipe: Recipe, seed: int) -> np.ndarray:
     """The positions of one epoch's examples."""
     random = np.random.default_rng(seed)
+    if recipe.balance:
+        counts: dict[object, int] = {"all": len(examples), "videos": len(examples.spans)}
+        count = counts.get(recipe.clips_per_epoch, recipe.clips_per_epoch)
+        return random.choice(len(examples), int(count), p=examples.store.weights(recipe.balance))
     if recipe.clips_per_epoch == "videos":
         return random.permutation([random.integers(span.start, span.stop) for span in examples.spans])
     if recipe.mix and "source" in examples.dataset.axes:

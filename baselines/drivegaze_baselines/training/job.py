@@ -14,7 +14,7 @@ from accelerate import Accelerator
 
 from drivegaze import Dataset, InputError, ModelCard
 from drivegaze.digests import digest
-from drivegaze.plugins import changed, evenly_spaced, published, require_inputs, require_outputs
+from drivegaze.plugins import changed, choose, evenly_spaced, published, require_inputs, require_outputs
 from drivegaze_baselines.devices import Placement
 from drivegaze_baselines.training import selection
 from drivegaze_baselines.training.batches import seed_of
@@ -23,6 +23,7 @@ from drivegaze_baselines.training.loop import Loop
 from drivegaze_baselines.training.recipe import Recipe
 from drivegaze_baselines.training.shots import drawn
 from drivegaze_baselines.training.state import Progress, state_path
+from drivegaze_baselines.training.trackers import chosen_trackers, log_folder
 from drivegaze_baselines.training.trainable import Trainable
 
 FEW_SHOTS = 1_000  # a training split of at most this many frames is a few-shot set
@@ -68,6 +69,7 @@ def train(
     device: str | None = None,
     precision: str | None = None,
     save_every: float = 300,
+    log: Sequence[str] = (),
     replace: bool = False,
     **changes: Any,
 ) -> dict[str, Any]:
@@ -81,6 +83,7 @@ def train(
         backbones: Files or Hub repositories of classifiers to start from, or a language model's backbone.
         options: The model's, such as `size` and `width`, and any field of its `Recipe`.
         save_every: The seconds between saves of the state that a killed run goes on from.
+        log: The trackers of accelerate to log the losses to, such as "tensorboard" and "wandb".
         changes: Fields of the `Recipe`, such as `epochs`.
 
     Of several processes, all but the first return an empty dictionary.
@@ -93,6 +96,9 @@ def train(
     _check_inputs(family.cards[name], training, validation)  # before anything is downloaded
     if by and shots is None:
         raise InputError("--by shares out the frames that --shots draws. Give --shots too.")
+    if recipe.balance:
+        axis = choose(recipe.balance, training.axes, f"axis of {training.name}:")
+        recipe = recipe.model_copy(update={"balance": axis})
     if clashing := options.keys() & {"name", "weights", "device", "precision", "seed"}:
         raise InputError(f"'{min(clashing)}' is not an option of the model: it has a flag of its own.")
     precision = precision or _LAUNCHED_PRECISIONS.get(
@@ -101,7 +107,11 @@ def train(
     placement = Placement.chosen(device, precision, on_gpu=family.precision)
     # The placement casts only the network. Accelerate would cast the loss too, which some losses refuse.
     accelerator = Accelerator(
-        cpu=placement.device.type == "cpu", device_placement=False, mixed_precision="no"
+        cpu=placement.device.type == "cpu",
+        device_placement=False,
+        mixed_precision="no",
+        log_with=chosen_trackers(log) or None,
+        project_dir=log_folder(output),
     )
     if accelerator.num_processes > 1 and placement.device.type != "cpu":
         placement = with_changes(placement, device=accelerator.device)
@@ -203,6 +213,6 @@ def _described(examples: Examples) -> dict[str, Any]:
 def _plan(model: Trainable, recipe: Recipe, facts: Mapping[str, Any], data: str) -> dict[str, Any]:
     """What must not change between a run and its resumption, as it comes back from JSON."""
     plan = {key: facts[key] for key in ("size", "start", "seed", "precision")}
-    plan |= {"model": model.card.name, "options": dict(model.options), "data": data}
+    plan |= {"model": model.card.name, "code": model.code, "options": dict(model.options), "data": data}
     free = {"patience"} if recipe.fade else {"epochs", "patience"}
     return json.loads(json.dumps(plan | recipe.model_dump(exclude=free)))

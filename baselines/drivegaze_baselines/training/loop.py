@@ -20,6 +20,7 @@ from drivegaze_baselines.training.batches import in_batches, loaded, seed_of, sh
 from drivegaze_baselines.training.examples import Examples
 from drivegaze_baselines.training.recipe import Recipe
 from drivegaze_baselines.training.state import Epoch, Progress, restore_state, save_state
+from drivegaze_baselines.training.trackers import tracking
 from drivegaze_baselines.training.trainable import Example, Trainable
 
 
@@ -70,13 +71,12 @@ class Loop:
             self._say(f"Going on from step {progress.steps:,}, which an earlier run saved.")
         self.accelerator.wait_for_everyone()
         self._saved_at = time.monotonic()
-        recipe = self.recipe
+        recipe, patience = self.recipe, self.recipe.patience or math.inf
         try:
-            while len(progress.epochs) < recipe.epochs and progress.epochs_without_gain < (
-                recipe.patience or math.inf
-            ):
-                self._train(training)
-                self._end_epoch(self._validate(validation), keep)
+            with tracking(self.accelerator, plan, progress.steps):
+                while len(progress.epochs) < recipe.epochs and progress.epochs_without_gain < patience:
+                    self._train(training)
+                    self._end_epoch(self._validate(validation), keep)
         except torch.OutOfMemoryError as error:
             raise InputError(
                 f"{self.model.card.name} ran out of memory. "
@@ -124,9 +124,10 @@ class Loop:
                 rate = recipe.rate(progress.steps, steps * recipe.epochs, progress.drops)
                 for group in self.optimizer.param_groups:
                     group["lr"] = rate * group["share"]
-                progress.loss += self.step(together)
+                progress.loss += (loss := self.step(together))
                 progress.steps += 1
                 progress.batches += 1
+                self.accelerator.log({"step_loss": loss, "learning_rate": rate}, progress.steps)
                 if time.monotonic() - self._saved_at >= self._save_every:
                     self._save()
                 advance(1)
@@ -147,6 +148,7 @@ class Loop:
             self._save()  # a checkpoint with no state beside it would pass for a finished one
         epoch = Epoch(training_loss=progress.loss / progress.batches, validation_loss=validation_loss)
         progress.epochs.append(epoch)
+        self.accelerator.log(epoch.model_dump() | {"epoch": len(progress.epochs)}, progress.steps)
         progress.batches, progress.loss, stale = 0, 0, progress.epochs_without_gain
         if not stale and self.accelerator.is_main_process:
             keep(progress)

@@ -25,6 +25,7 @@ class Recipe(Strict):
         every: Train on every n-th frame of each video.
         clips_per_epoch: A number drawn at random, "all", or one from each of the "videos".
         mix: How often to draw from each stratum of the axis "source", where the dataset has just those.
+        balance: An axis whose strata are all drawn from as often, in place of `mix`.
         validation_frames: The most frames to validate on, evenly spaced.
     """
 
@@ -45,6 +46,7 @@ class Recipe(Strict):
     every: PositiveInt = 1
     clips_per_epoch: PositiveInt | Literal["all", "videos"] = "all"
     mix: dict[str, PositiveFloat] = {}  # noqa: RUF012 (pydantic copies it)
+    balance: str | None = None
     validation_frames: PositiveInt = 2_000
 
     def rate(self, step: int, steps: int, drops: int) -> float:

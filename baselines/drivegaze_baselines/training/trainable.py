@@ -36,11 +36,13 @@ class Trainable(ABC):
     Attributes:
         network: All that training changes and a checkpoint holds.
         size: The (height, width) that frames are resized to.
+        code: A hash of the user's source, if it has any. A killed run goes on only with the same.
     """
 
     card: ModelCard
     network: nn.Module
     size: tuple[int, int]
+    code: str | None = None
     layers: ClassVar[tuple[Layer, ...]] = ("video",)
     recipe: ClassVar[Recipe]
 

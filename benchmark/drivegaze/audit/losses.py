@@ -86,7 +86,7 @@ def _sample_kinds(split: Dataset) -> dict[str, pd.DataFrame]:
         paths = split.drives.files.get([DreyeveGaze.gaze_file.format(video) for video in videos])
         return dict(zip(videos, parse_once(paths, _parse_dreyeve_kinds), strict=True))
     if isinstance(split, Maad) and split.videos:
-        runs = split.samples()
+        runs = split.gaze()
         return {video: _maad_kinds(runs[video]) for video in split.videos}
     return {}
 

@@ -12,7 +12,12 @@ from drivegaze.common.errors import InputError
 
 
 def train(
-    model: Annotated[str, Argument(metavar="MODEL", help="A gaze or language model from `drivegaze list`.")],
+    model: Annotated[
+        str,
+        Argument(
+            metavar="MODEL", help="A model from `drivegaze list`, or your own torch module, as file.py:Net."
+        ),
+    ],
     dataset: Annotated[str, Option("--dataset", "-d", metavar="NAME", help="See `drivegaze list`.")],
     output: Annotated[
         Path | None, Option("--output", "-o", help="The checkpoint. By default, MODEL-DATASET.safetensors.")
@@ -31,6 +36,9 @@ def train(
     ] = None,
     by: Annotated[
         str | None, Option(metavar="AXIS", help="Draw them evenly over this axis's strata.")
+    ] = None,
+    balance: Annotated[
+        str | None, Option(metavar="AXIS", help="Train on each of this axis's strata as often.")
     ] = None,
     validate_on: Annotated[
         str | None,
@@ -56,6 +64,10 @@ def train(
     save_every: Annotated[
         float, Option(metavar="SECONDS", help="How much work a kill may cost. Each epoch's end is saved too.")
     ] = 300,
+    log: Annotated[
+        list[str] | None,
+        Option(metavar="TRACKER", help="Log the losses to tensorboard or wandb, in logs/ beside the output."),
+    ] = None,
     replace: Annotated[bool, Option("--replace", help="Start afresh, overwriting the output.")] = False,
     as_json: o.Json = False,
 ) -> None:
@@ -66,22 +78,27 @@ def train(
     validation = None
     if validate_on:
         validation = open_named_or_folder(validate_on, "val")
+        if training.given_rate and not validation.rate(validation.videos[0]):
+            validation.given_rate = training.given_rate
     else:
         try:
             validation = o.chosen_dataset(dataset, None, root, annotations, "val", data_options)
         except InputError as error:
             note(f"The validation split cannot be used: {error.faults[0]}")
-    recipe = {
+    given = {
         "every": every,
         "epochs": epochs,
         "patience": patience,
         "batch_size": batch_size,
         "learning_rate": learning_rate,
+        "balance": balance,
+        "log": log or None,
     }
+    stem = f"{model.rpartition(':')[2].lower()}-{training.name}{f'-{shots}-shots-seed-{seed}' * bool(shots)}"
     account = drivegaze.train(
         model,
         training,
-        output or f"{model.lower()}-{training.name}{f'-{shots}-shots-seed-{seed}' * bool(shots)}.safetensors",
+        output or f"{stem}.safetensors",
         validation=validation,
         subset=subset,
         shots=shots,
@@ -94,7 +111,7 @@ def train(
         precision=precision,
         save_every=save_every,
         replace=replace,
-        **{key: value for key, value in recipe.items() if value is not None},
+        **{key: value for key, value in given.items() if value is not None},
     )
     if account:  # of several processes, only one has it
         if as_json:

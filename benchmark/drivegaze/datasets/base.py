@@ -3,13 +3,14 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import groupby
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+import drivegaze
 from drivegaze.common.errors import InputError, choose
 from drivegaze.common.progress import track
 from drivegaze.common.terms import Text
@@ -43,6 +44,7 @@ class Dataset(ABC):
         curated_from: The splits of other datasets that its frames were picked from, if any.
         step: The difference between the numbers of consecutive frames.
         has_clips: False where the frames are stills, or too far apart to make a clip.
+        given_rate: The frames per second that the user states, in place of what any file does.
         no_ceiling: Why its fixations give no human ceiling, if that is known beforehand.
         typicality_by_default: Whether it opens with the axis `typicality`.
         selection: The subset that it is; None if its frames were chosen in a way that no command names.
@@ -64,6 +66,7 @@ class Dataset(ABC):
     left_out: Mapping[str, int] = {}
     step = 1
     has_clips = True
+    given_rate: float | None = None
     has_root = False
     no_ceiling = ""
     typicality_by_default = False
@@ -114,6 +117,33 @@ class Dataset(ABC):
             lambda layer: through(self.pictures(video) if layer == "video" else self.layer(video, layer)),
         )
 
+    def samples(
+        self,
+        size: Sequence[int] | None = None,
+        frames: int = 1,
+        inputs: Iterable[str] | None = None,
+        *,
+        spacing: float = 0,
+        fixations: bool = False,
+        texts: bool = False,
+        strata: bool = False,
+    ) -> "drivegaze.Samples":
+        """The scored frames whose truth is not blank, as a sequence of dictionaries for a `DataLoader`.
+
+        The first call reads every video once, into the cache. A sample has its "video_id" and "frame", and
+        its true "map" as (height, width) float32 that sums to 1.
+
+        Args:
+            size: The (height, width) of pictures and maps; by default that of the first true map.
+            frames, spacing: The frames of a clip, ending with the scored one, and the seconds between them.
+            inputs: Any of "video", "flow" and "segmentation", each as (frames, height, width, channels),
+                "task", "telemetry" and "question". By default, "video" where the dataset has it.
+            fixations: Whether to add "fixations", a map that counts them.
+            texts: Whether to add "text", the first reference. A dataset with no maps always does.
+            strata: Whether to add "strata", the frame's label on each axis.
+        """
+        return drivegaze.Samples(self, size, frames, spacing, inputs, fixations, texts, strata)
+
     def visit(self, rows: Iterable[int]) -> Iterator[tuple[int, VideoReader, int]]:
         """Yield some rows of `frames` in rising order, each with its open video and its frame's number."""
         videos = self.frames["video"].to_numpy()
@@ -130,7 +160,9 @@ class Dataset(ABC):
                 advance(count)
 
     def rate(self, video: str) -> float | None:
-        """The frame numbers that pass in a second, as the timeline or a video file states it."""
+        """The frame numbers that pass in a second, as the user, the timeline or a video file states it."""
+        if self.given_rate:
+            return self.given_rate * self.step
         if "task" in self.inputs:
             return self.timeline(video if video in self.spans else self.videos[0]).rate
         file = video_under(self.truth(video)) if "map" in self.gives else None
@@ -175,7 +207,9 @@ class Dataset(ABC):
     def training(self) -> "Dataset | None":
         training = self.whole if self.split == "train" else self.open_training()
         if training is not None:
-            training.name, training.options = self.name, self.options
+            training.name, training.options, training.given_rate = self.name, self.options, self.given_rate
+            if self.reopen and not training.reopen:
+                training.reopen = partial(_training_of, self.reopen)
         return training
 
     @property
@@ -265,6 +299,12 @@ class Dataset(ABC):
             f"<{kind}dataset {self.name}, {self.split}: "
             f"{len(self.frames):,} frames of {len(self.spans):,} videos>"
         )
+
+
+def _training_of(reopen: Callable[[], Dataset]) -> Dataset:
+    training = reopen().as_found().training
+    assert training is not None
+    return training
 
 
 def evenly_spaced(count: int, most: int) -> np.ndarray:

@@ -15,11 +15,9 @@ from drivegaze.models.cards import Input, Layer, ModelCard
 from drivegaze.models.predictor import Clip, Route, Task, Telemetry
 from drivegaze.strata.timeline import Timeline
 
-_USUAL_RATE = 30  # frames per second, where a dataset does not say
-
 
 def require_inputs(card: ModelCard, dataset: Dataset) -> None:
-    """Refuse a model that needs an input, or clips, which the dataset lacks."""
+    """Refuse a model that needs an input, clips or a frame rate which the dataset lacks."""
     if lacking := [name for name in card.inputs if name not in dataset.inputs]:
         raise InputError(
             f"{card.name} needs the input {listing(lacking)}, which {dataset.name} lacks. "
@@ -30,6 +28,20 @@ def require_inputs(card: ModelCard, dataset: Dataset) -> None:
             f"{card.name} reads clips of {card.frames} frames, but the frames of {dataset.name} are far "
             "apart or unrelated."
         )
+    for video in dataset.videos if card.spacing else ():
+        _stride(card, dataset, video)
+
+
+def _stride(card: ModelCard, dataset: Dataset, video: str) -> int:
+    """How many frames apart those of a clip are."""
+    if card.frames == 1 or not card.spacing:
+        return 1
+    if not (rate := dataset.rate(video)):
+        raise InputError(
+            f"{card.name} reads frames {card.spacing:.3g} s apart, but {dataset.name} states no frame rate "
+            f"for the video {video}. Give its frames per second, as in -D rate=25, or rate=25 in Python."
+        )
+    return max(round(card.spacing * rate / dataset.step), 1)
 
 
 def require_outputs(card: ModelCard, dataset: Dataset) -> None:
@@ -105,8 +117,7 @@ class ClipInputs:
 
     @cached_property
     def _stride(self) -> int:
-        spacing = self._card.spacing
-        return max(round(spacing * (self.rate or _USUAL_RATE)), 1) if spacing else 1
+        return _stride(self._card, self._dataset, self.video_id)
 
     @property
     def _reach(self) -> int:

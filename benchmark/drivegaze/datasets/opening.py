@@ -1,5 +1,6 @@
 """Opening a dataset by its name."""
 
+import inspect
 import pkgutil
 from functools import partial
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Any
 
 from drivegaze.common.errors import InputError, choose
 from drivegaze.common.terms import SPLITS
-from drivegaze.datasets.base import Dataset
+from drivegaze.datasets.base import MOST_RATE, Dataset
 from drivegaze.models.registry import DatasetEntry, accepted_options, registered
 
 
@@ -27,7 +28,8 @@ def open_dataset(
         annotations: A checkout of the SCOUT repository, or its `extra_annotations` folder. Datasets
             that need these files download them if it is not given.
         typicality: Whether to add the axis of that name. Some datasets with no labels have it by default.
-        options: The dataset's own, such as `windows="paper"`.
+        options: The dataset's own, such as `windows="paper"`; and `rate`, the frames per second of
+            one whose files state none, or a wrong one.
     """
     points = registered("datasets")
     name = choose(name, points, "dataset")
@@ -45,7 +47,14 @@ def open_dataset(
     ]:
         raise InputError(*missing)
     arguments = {"split": SPLITS[choose(split, SPLITS, "split")], **folders, **options}
+    rate = None if "rate" in inspect.signature(factory).parameters else arguments.pop("rate", None)
     dataset = factory(**accepted_options(factory, arguments, f"dataset '{name}'"))
+    if rate is not None:
+        if isinstance(rate, bool) or not (isinstance(rate, int | float) and 0 < rate <= MOST_RATE):
+            raise InputError(f"The option rate takes the frames per second, above 0 and up to {MOST_RATE}.")
+        if "task" in dataset.inputs:
+            raise InputError(f"The labels of {name} fix its frame rate. Leave out the option rate.")
+        dataset.given_rate = rate
     if typicality is not None:
         if not isinstance(typicality, bool):
             raise InputError(f"The option typicality is true or false, not {typicality!r}.")

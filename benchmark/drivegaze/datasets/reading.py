@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from functools import cache, partial
 from threading import Lock
 from typing import Literal, NamedTuple, Self, TypeVar
@@ -129,10 +129,13 @@ def _with_place(decode: Deferred, place: str) -> np.ndarray:
         raise DataError(f"{place}: {error}") from error
 
 
-def in_threads(function: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
-    """Apply a function to each item with a thread per core, in order. Few items are taken ahead."""
+def in_threads(
+    function: Callable[[Item], Outcome], items: Iterable[Item], pool: Callable[[], Executor] | None = None
+) -> Iterator[Outcome]:
+    """Apply a function to each item in order, by default with a thread per core. Few are taken ahead."""
     pending: deque[Future[Outcome]] = deque()
-    with ThreadPoolExecutor(cores := usable_cores()) as threads:
+    cores = usable_cores()
+    with pool() if pool else ThreadPoolExecutor(cores) as threads:
         for item in items:
             pending.append(threads.submit(function, item))
             if len(pending) > 2 * cores:

@@ -1,5 +1,6 @@
 """Frames of a video file, decoded once and in order."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from fractions import Fraction
@@ -30,6 +31,7 @@ _FULL_RANGE = 2  # AVCOL_RANGE_JPEG
 _PLANAR = frozenset(
     f"yuv{range_}{layout}p" for range_ in ("", "j") for layout in (410, 411, 420, 422, 440, 444)
 )
+_inherited: list[object] = []  # decoders from before a fork, which would wait for ever for their threads
 
 
 def grey_map(frame: "VideoFrame") -> np.ndarray:
@@ -73,7 +75,7 @@ class VideoFrames(Frames):
         self.entry, self.convert, self.files = entry, convert, [entry.path]
         self.opened = ExitStack()
         self.decoded: Iterator[VideoFrame] | None = None
-        self.position = -1
+        self.position, self.process = -1, os.getpid()
         self.current: VideoFrame | None = None
 
     @property
@@ -139,7 +141,7 @@ class VideoFrames(Frames):
         return container, stream
 
     def fetch(self, number: int) -> Deferred:
-        if number < self.position:
+        if number < self.position or self.process != os.getpid():
             self.close()
         with decoding():
             if self.decoded is None:
@@ -162,5 +164,8 @@ class VideoFrames(Frames):
         return f"{self.entry.place}, frame {number}"
 
     def close(self) -> None:
+        if self.process != os.getpid():
+            _inherited.append((self.opened, self.decoded, self.current))
+            self.opened, self.process = ExitStack(), os.getpid()
         self.decoded, self.current, self.position = None, None, -1
         self.opened.close()

@@ -1,33 +1,39 @@
 """Building a model from its name."""
 
 import inspect
-from collections.abc import Mapping
-from contextlib import nullcontext, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
 from drivegaze.common.errors import InputError, choose
 from drivegaze.models.cards import ModelCard
+from drivegaze.models.frameworks import NetworkOfClips, framework_of
 from drivegaze.models.modules import UserModules
 from drivegaze.models.pairs import Pair, shared_out
 from drivegaze.models.predictor import FunctionPredictor, Predictor
 from drivegaze.models.registry import ModelEntry, accepted_options, describe, registered
 
 
-def load_model(name: str, **options: Any) -> Predictor:
+def load_model(name: Any, **options: Any) -> Predictor:
     """Build a registered model, or the user's own from `file.py:name` or `module:name`.
 
     The name may be that of a function of a clip, of a predictor, or of a predictor's class, which
-    is called with `options`. `GAZE+CAPTIONER` is a pair of such models.
+    is called with `options`; or, with `weights`, of a torch module or its class. Any of those may
+    also be given itself. `GAZE+CAPTIONER` is a pair of such models.
     """
-    if halves := _halves(name):
+    if isinstance(name, str) and (halves := _halves(name)):
         return _load_pair(*halves, options)
-    try:
-        target, default_name, modules = _find_model(name)
+    with loading(name):
+        target, default_name, modules = find_model(name)
+        framework = None if isinstance(target, ModelEntry) else framework_of(target)
         if isinstance(target, ModelEntry):
             factory = target.resolve(target.factory)
             model = factory(**accepted_options(factory, options, f"model '{name}'"))
             model.card = getattr(model, "card", target.card)
+        elif framework and framework.runs(target, options):
+            with modules.active() if modules else nullcontext():
+                model = framework.load(target, default_name, **options)
         elif inspect.isclass(target):
             with modules.active() if modules else nullcontext():
                 model = target(**accepted_options(target, options, f"model '{name}'"))
@@ -35,15 +41,23 @@ def load_model(name: str, **options: Any) -> Predictor:
             raise InputError(f"'{name}' is not a class, so it cannot take the options {', '.join(options)}.")
         else:
             model = target
-    except InputError:
-        raise
-    except (Exception, SystemExit) as error:
-        raise InputError(f"The model '{name}' could not be loaded: {describe(error)}") from error
-    predictor = FunctionPredictor(model, default_name) if _is_function(model, name) else model
+    wrapper = NetworkOfClips if framework else FunctionPredictor
+    predictor = wrapper(model, default_name) if _is_function(model, name) else model
     if modules:
         with suppress(AttributeError):  # one that is frozen finds its later imports on the path
             predictor.user_modules = modules  # type: ignore[union-attr]
     return predictor
+
+
+@contextmanager
+def loading(name: object) -> Iterator[None]:
+    """Report whatever a model's own code raises as a fault of that model."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise InputError(f"The model '{name}' could not be loaded: {describe(error)}") from error
 
 
 def is_registered(name: str) -> bool:
@@ -102,8 +116,10 @@ def _is_function(model: Any, name: str) -> bool:
     return True
 
 
-def _find_model(name: str) -> tuple[Any, str, UserModules | None]:
+def find_model(name: Any) -> tuple[Any, str, UserModules | None]:
     """The object that `name` refers to, what to call it if it has no card, and any modules of the user's."""
+    if not isinstance(name, str):
+        return name, getattr(name, "__name__", type(name).__name__).strip("<>"), None
     source, colon, attribute = name.rpartition(":")
     if name.endswith(".py"):
         raise InputError(f"Name the function or class in the file too, as in {name}:predict.")

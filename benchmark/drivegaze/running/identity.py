@@ -59,7 +59,7 @@ def shown_digest(dataset: Dataset, inputs: Collection[Input], is_fitted: bool) -
 def inputs_digest(dataset: Dataset, inputs: Collection[Input]) -> str:
     """A hash of what clips with these inputs hold. Pictures count by their files' stamps, not their bytes."""
     offered = dataset.inputs & set(inputs)
-    parts: list[object] = []
+    parts: list[object] = [dataset.given_rate]
     if "question" in offered:
         parts.append(dataset.frames["question"].tolist())
     last: Sequence[Path] = ()

@@ -220,7 +220,8 @@ class Folder(Dataset):
         return digest(self._digests[source], number)
 
     def rate(self, video: str) -> float | None:
-        if self.contents.timed and self.contents.pictures and (camera := video_under(self.pictures(video))):
+        is_timed = self.contents.timed and self.contents.pictures and not self.given_rate
+        if is_timed and (camera := video_under(self.pictures(video))):
             return min(float(camera.rate), MOST_RATE) or None  # whose frames give the numbers
         return super().rate(video)
 

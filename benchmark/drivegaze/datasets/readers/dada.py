@@ -28,6 +28,7 @@ from drivegaze.media.layout import natural_order
 _SPLITS = ("train", "val", "test")
 _CLIP_MARKS = ("[0-9]*/[0-9]*/maps", "[0-9]*/[0-9]*/images", "maps/maps_*", "videos/images_*")
 _SERIAL_MARKS = tuple(f"{split}/[0-9]*/maps" for split in _SPLITS)
+_RATE = 30  # frames per second, which its folders of pictures do not state
 _CLIP = re.compile(r"([0-9]+)/([0-9]+)/\w+|\w+/[a-z]+_([0-9]+)_([0-9]+)\.\w+")
 
 
@@ -81,6 +82,9 @@ class Dada(Download):
 
     def pictures(self, video: str) -> Frames:
         return self._frames(video, "images", "videos")
+
+    def rate(self, video: str) -> float:
+        return super().rate(video) or _RATE
 
     def wanted(self, video: str, with_truth: np.ndarray, with_pictures: np.ndarray) -> np.ndarray:
         return np.arange(1, super().wanted(video, with_truth, with_pictures)[-1] + 1)

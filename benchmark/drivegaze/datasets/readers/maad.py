@@ -79,12 +79,12 @@ class Maad(Annotated):
         self.sources: dict[str, FixationTruth] = {}
         if self.has_root:
             self.file = self._find_converted()
-            self.sources = {run: _truth_of(samples) for run, samples in self.samples().items()}
+            self.sources = {run: _truth_of(samples) for run, samples in self.gaze().items()}
         self.take_stock_of(drives)
         if self.footage:
             add_dreyeve_axes(self, self.footage)
 
-    def samples(self) -> dict[str, pd.DataFrame]:
+    def gaze(self) -> dict[str, pd.DataFrame]:
         """By run, all that the tracker recorded under this task: blinks and saccades too."""
         return {f"{run:02d}": rows for run, rows in read_samples(self.file, self.task).groupby("run")}
 

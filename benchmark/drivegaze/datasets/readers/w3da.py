@@ -47,7 +47,7 @@ class W3da(Download):
                 key=lambda at: natural_order(at.name),
             )
         }
-        self.samples = read_samples(self.folders)
+        self.key_frames = read_samples(self.folders)
         self.locate = Locator(self.root, [self.root / source for source in SCENARIOS])
         self.take_stock()
         self._add_texts()
@@ -64,7 +64,7 @@ class W3da(Download):
         return list(self.folders)
 
     def maps(self, video: str) -> Frames:
-        if faults := self.samples[video].faults:
+        if faults := self.key_frames[video].faults:
             raise InputError(f"{faults[0]}{f' ({len(faults)} such files)' * (len(faults) > 1)}")
         return PathFrames(self._paths(video, "map"), decode_map)
 
@@ -72,11 +72,11 @@ class W3da(Download):
         return PathFrames(self._paths(video, "picture"), decode_picture)
 
     def wanted(self, video: str, with_truth: np.ndarray, with_pictures: np.ndarray) -> np.ndarray:
-        samples = self.samples[video].by_frame
+        samples = self.key_frames[video].by_frame
         return np.array([frame for frame, sample in samples.items() if _is_usable(sample)], np.int64)
 
     def known_frames(self, video: str) -> Sequence[int]:
-        return list(self.samples[video].by_frame)
+        return list(self.key_frames[video].by_frame)
 
     def open_training(self) -> Dataset | None:
         training = super().open_training()
@@ -90,7 +90,7 @@ class W3da(Download):
         return training
 
     def _paths(self, video: str, kind: str) -> dict[int, str]:
-        named = {frame: getattr(sample, kind) for frame, sample in self.samples[video].by_frame.items()}
+        named = {frame: getattr(sample, kind) for frame, sample in self.key_frames[video].by_frame.items()}
         found = {frame: path for frame, relative in named.items() if (path := self.locate(relative))}
         if not found:
             raise Missing(self.root / min(named.values()) if named else self.folders[video] / "<frame>.json")
@@ -98,13 +98,13 @@ class W3da(Download):
 
     def _add_texts(self) -> None:
         rows = [
-            self.samples[video].by_frame[frame]
+            self.key_frames[video].by_frame[frame]
             for video in self.videos
             for frame in self.numbers(video).tolist()
         ]
         self.frames["references"] = pd.Series([[sample.answer] for sample in rows], dtype=object)
         self.frames["question"] = pd.Series([sample.question for sample in rows], dtype=object)
-        every = (sample for samples in self.samples.values() for sample in samples.by_frame.values())
+        every = (sample for samples in self.key_frames.values() for sample in samples.by_frame.values())
         if dropped := sum(not _is_usable(sample) for sample in every):
             self.left_out = {**self.left_out, "frames with no question or no reason": dropped}
 
