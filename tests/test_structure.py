@@ -10,6 +10,7 @@ import drivegaze
 from drivegaze import plugins
 
 ROOT = Path(__file__).parents[1]
+FOR_TORCH_USERS = ("torchmetrics.py", "running/cost.py")
 
 
 def test_listing_imports_no_framework(cli):
@@ -34,7 +35,7 @@ def test_the_harness_never_imports_torch_or_a_baseline():
             for words in lines
             if words[:1] in (["import"], ["from"]) and len(words) > 1
         }
-        is_for_torch_users = path == ROOT / "benchmark/drivegaze/torchmetrics.py"
+        is_for_torch_users = path.relative_to(ROOT / "benchmark/drivegaze").as_posix() in FOR_TORCH_USERS
         assert "drivegaze_baselines" not in imported, path
         assert bool(imported & {"torch", "torchmetrics"}) == is_for_torch_users, path
     assert not [module for module, imports in import_graph().items() if "drivegaze.torchmetrics" in imports]

@@ -1,4 +1,4 @@
-"""The map metrics as a TorchMetrics metric. This is the one module of the harness that imports torch."""
+"""The map metrics as a TorchMetrics metric. Nothing else in the harness imports this module."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any

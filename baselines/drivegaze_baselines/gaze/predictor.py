@@ -5,9 +5,10 @@ the network: on a GPU one worker, on batches; on a CPU one per core, which waste
 layer among the cores.
 """
 
+import copy
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future
-from functools import cached_property, partial
+from concurrent.futures import Executor, Future
+from functools import partial
 from pathlib import Path
 from threading import Lock
 from typing import Any, NamedTuple
@@ -30,6 +31,13 @@ PASSES_PER_CALL = 8  # for each worker, so that little time goes in waiting for 
 class _Picture(NamedTuple):
     pixels: Tensor
     original_size: Size
+
+
+class _AtOnce(Executor):
+    def submit(self, function: Callable[..., Any], /, *arguments: Any, **named: Any) -> Future:
+        future: Future = Future()
+        future.set_result(function(*arguments, **named))
+        return future
 
 
 class _SharedFeatures:
@@ -84,22 +92,30 @@ class GazePredictor:
         self._placement = Placement.chosen(device, precision)
         self.device = self._placement.device
         self._clips_per_pass = clips_per_pass(batch_size, self.device)
-        self._open = partial(open_model, name, weights or RELEASED, **options)
-        self.model = self._open()
+        self._open_model = partial(open_model, name, weights or RELEASED, **options)
+        self.model = self._open_model()
         self.model.network = accelerated(self.model.network).to(self.device)
         self.card = self.model.card
 
         on_cpu, cores = self.device.type == "cpu", cpu_cores()
         workers = min(cores, MOST_WORKERS) if on_cpu else 1
         self.batch_size = max(PASSES_PER_CALL, 2 * self._clips_per_pass) * workers
-        self._readers = threads_of(cores, 1)
-        self._workers = threads_of(workers, cores // workers if on_cpu else 1)
+        self._readers: Executor = threads_of(cores, 1)
+        self._workers: Executor = threads_of(workers, cores // workers if on_cpu else 1)
         self.start_video()
 
-    @cached_property
+    @property
     def network(self) -> nn.Module:
-        """The network as its authors define it, on the CPU. A faster form of it predicts."""
-        return self._open().network
+        """The network that predicts, rewritten for speed. That of `plain()` is as its authors define it."""
+        return self.model.network
+
+    def plain(self) -> "GazePredictor":
+        """A copy that runs the network as its authors wrote it, in the calling thread, to count its cost."""
+        plain = copy.copy(self)
+        plain.model = self._open_model()
+        plain.model.network.eval().to(self.device)
+        plain._readers = plain._workers = _AtOnce()
+        return plain
 
     def start_video(self) -> None:
         self._video: str | None = None
@@ -124,7 +140,7 @@ class GazePredictor:
             self._video = clip.video_id
         window, span = self.model.window(clip), self.model.network.span
         frames = [each for each in window if each]
-        self._forget_before(frames[0].frame)
+        self._forget_before(min(each.frame for each in frames))
         for each in frames:
             if each.frame not in self._pictures:
                 fetched = [each.fetch(layer) for layer in self.model.layers]

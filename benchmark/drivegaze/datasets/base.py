@@ -12,6 +12,7 @@ import pandas as pd
 
 import drivegaze
 from drivegaze.common.errors import InputError, choose
+from drivegaze.common.notebooks import titled_html
 from drivegaze.common.progress import track
 from drivegaze.common.terms import Text
 from drivegaze.datasets.reading import Block, Layers, Outcome, VideoReader, in_threads
@@ -68,6 +69,7 @@ class Dataset(ABC):
     has_clips = True
     given_rate: float | None = None
     has_root = False
+    root_name = ""
     no_ceiling = ""
     typicality_by_default = False
     curated_from: tuple[str, ...] = ()
@@ -175,6 +177,13 @@ class Dataset(ABC):
         """What a model that learns from these frames has seen, such as "bdda/train"."""
         return self.curated_from or (f"{self.name}/{self.split}",)
 
+    @property
+    def long_origin(self) -> str:
+        """`origin` in one phrase. For a folder of the user's it has that folder's name."""
+        return ", ".join(self.origin) + f" ({self.root_name})" * bool(
+            self.name == "folder" and self.root_name
+        )
+
     def timelines(self) -> Mapping[str, Timeline]:
         """Those of all the labelled videos of the split, scored or not."""
         return {video: self.timeline(video) for video in self.videos} if "task" in self.inputs else {}
@@ -207,7 +216,8 @@ class Dataset(ABC):
     def training(self) -> "Dataset | None":
         training = self.whole if self.split == "train" else self.open_training()
         if training is not None:
-            training.name, training.options, training.given_rate = self.name, self.options, self.given_rate
+            training.name, training.options, training.root_name = self.name, self.options, self.root_name
+            training.given_rate = self.given_rate
             if self.reopen and not training.reopen:
                 training.reopen = partial(_training_of, self.reopen)
         return training
@@ -292,6 +302,19 @@ class Dataset(ABC):
         for derived in ("spans", "_numbers", "_inputs"):
             vars(part).pop(derived, None)
         return part
+
+    def _repr_html_(self) -> str:
+        sizes = {}
+        for name, axis in self.axes.items():
+            labels = self.frames[name]
+            for stratum in axis.strata:
+                within = [label for label in labels.unique() if stratum in axis.strata_in(label)]
+                videos = self.frames["video"][labels.isin(within)]
+                sizes[name, stratum] = {"frames": len(videos), "videos": videos.nunique()}
+        contents = (
+            f"Truth: {', '.join(sorted(self.gives))}. Inputs: {', '.join(sorted(self.inputs)) or 'none'}."
+        )
+        return titled_html(f"{repr(self)[1:-1]}. {contents}", pd.DataFrame.from_dict(sizes, "index"))
 
     def __repr__(self) -> str:
         kind = "synthetic " if self.synthetic else ""

@@ -39,14 +39,14 @@ def _stride(card: ModelCard, dataset: Dataset, video: str) -> int:
     if not (rate := dataset.rate(video)):
         raise InputError(
             f"{card.name} reads frames {card.spacing:.3g} s apart, but {dataset.name} states no frame rate "
-            f"for the video {video}. Give its frames per second, as in -D rate=25, or rate=25 in Python."
+            f"for the video {video}. Give its frames per second, as in -D rate=25 (or predict --rate 25)."
         )
     return max(round(card.spacing * rate / dataset.step), 1)
 
 
 def require_outputs(card: ModelCard, dataset: Dataset) -> None:
     """Refuse a model that gives nothing which the dataset can score."""
-    if card.outputs and not dataset.gives & set(card.outputs):
+    if card.outputs and dataset.gives and not dataset.gives & set(card.outputs):
         raise InputError(
             f"{card.name} gives only {card.outputs[0]}s, and {dataset.name} has none to score them against."
         )

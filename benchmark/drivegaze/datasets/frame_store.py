@@ -159,7 +159,7 @@ class FrameStore:
         return self._opened[os.getpid()]
 
     def _cached(self, file: int, read: Callable[[Path], np.ndarray]) -> np.ndarray:
-        return cached(f"training/{self._keys[file]}.arrays", partial(self._write, file), read)
+        return cached(f"training/{self._keys[file]}.arrays", partial(self._write, file), read, verify=False)
 
     def _write(self, file: int, path: Path) -> None:
         place, is_in_use = f"{self._name}, video {self._files[file][0].name}", file < len(self._indexes)
