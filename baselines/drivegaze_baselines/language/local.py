@@ -24,6 +24,7 @@ class LocalChat:
         self.backbone = LanguageBackbone(files) if files.family else ImageTextModel(files)
         self.batch_size, self.device, self._max_tokens = batch_size, str(self.backbone.device), max_tokens
         self.name, self.fingerprint, self.hub_revisions = files.name, files.fingerprint, files.hub_revisions
+        self.network = self.backbone.model
         self._examples: list[Turn] = []
 
     def begin_with(self, turns: Sequence[Turn[np.ndarray]]) -> None:

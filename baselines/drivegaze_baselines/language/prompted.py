@@ -56,6 +56,7 @@ class Prompted:
         self.options, self.chat = options, _chat(key, options)
         self.batch_size, self.device = self.chat.batch_size, self.chat.device
         self.fingerprint, self.hub_revisions = self.chat.fingerprint, self.chat.hub_revisions
+        self.network = getattr(self.chat, "network", None)
         self.card = loaded_card(
             key,
             self.chat.name,

@@ -96,24 +96,28 @@ def cache_folder() -> Path:
     return Path(os.environ.get("DRIVEGAZE_CACHE") or user_cache_path("drivegaze"))
 
 
-def cached(name: str, write: Callable[[Path], object], read: Callable[[Path], Content]) -> Content:
+def cached(
+    name: str, write: Callable[[Path], object], read: Callable[[Path], Content], *, verify: bool = True
+) -> Content:
     """Read the cache entry `name`, first writing it if it is absent, or fails its checksum.
 
     The name must change with anything that the content depends on. Of several processes that want
-    the same entry, one writes it and the others wait.
+    the same entry, one writes it and the others wait. Turn `verify` off only if `read` has checksums of
+    its own, and raises ValueError where they fail.
     """
-    path = cache_folder() / name
+    path, verified = cache_folder() / name, _verified if verify else Path
     with suppress(*DAMAGED):
-        return read(_verified(path))
+        return read(verified(path))
     path.parent.mkdir(parents=True, exist_ok=True)
     with locked(path.with_name(f"{path.name}.lock")):
         with suppress(*DAMAGED):
-            return read(_verified(path))
+            return read(verified(path))
         for stray in filter(Path.is_dir, (path, checksum_path(path))):
             shutil.rmtree(stray)
         with replacing(path) as scratch:
             write(scratch)
-        _seal(path, _checksum(path))
+        if verify:
+            _seal(path, _checksum(path))
     return read(path)
 
 

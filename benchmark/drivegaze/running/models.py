@@ -199,8 +199,7 @@ def _built(spec: ModelSpec, dataset: Dataset, wanted: Collection[Output]) -> Any
 
 def _hub_revisions(predictor: Any) -> dict[str, str]:
     """Those of a predictor, or of both halves of a pair."""
-    parts = getattr(predictor, "halves", [predictor])
-    declared = [trait(part, "hub_revisions") or {} for part in parts]
+    declared = [trait(part, "hub_revisions") or {} for part in halves_of(predictor)]
     if not all(isinstance(each, Mapping) for each in declared):
         raise InputError(f"{predictor.card.name}: give hub_revisions as a dict, from Hub id to commit.")
     return {str(name): str(commit) for each in declared for name, commit in each.items()}
