@@ -20,6 +20,9 @@ if "PYTEST_XDIST_WORKER" in os.environ:
     # Each worker has a core. With more threads than cores, torch's spin while they wait and all but stall.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
 
+# Many tests start from an empty cache, and would each compile the kernels again.
+os.environ.setdefault("NUMBA_CACHE_DIR", str(Path(__file__).parent.parent / ".pytest_cache" / "kernels"))
+
 
 @pytest.fixture(scope="session", autouse=True)
 def cache(tmp_path_factory):

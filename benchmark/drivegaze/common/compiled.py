@@ -6,15 +6,23 @@ from typing import Any
 
 import numpy as np
 from numba import njit, types
-from numba.extending import intrinsic, register_jitable
+from numba.extending import intrinsic, overload, register_jitable
 
-_compile = partial(njit, cache=True, nogil=True, error_model="numpy")
+from drivegaze.common.kernel_cache import Function, compiled_on_demand
+
 # Lets sums be reordered across vector lanes. Nothing else about IEEE arithmetic is given up.
 _REORDER = {"reassoc", "contract", "nsz"}
 
-# Compiled on first use, with the machine code kept on disk and the GIL released.
-kernel = _compile()
-vector_kernel = _compile(fastmath=_REORDER)
+
+def kernel(function: Function, fastmath: set[str] | bool = False) -> Any:
+    """Compile a function on first use, keep its machine code on disk, and release the GIL as it runs."""
+    options = {"error_model": "numpy", "fastmath": fastmath}
+    compiled = compiled_on_demand(function, options | {"nogil": True})
+    overload(compiled, jit_options=options, strict=False)(lambda *_: function)  # for other kernels to call
+    return compiled
+
+
+vector_kernel = partial(kernel, fastmath=_REORDER)
 # For kernels alone to call. They compile faster with no way in from Python, and are cached in their callers.
 subkernel = register_jitable(error_model="numpy", fastmath=False)
 vector_subkernel = register_jitable(error_model="numpy", fastmath=_REORDER)
@@ -63,7 +71,7 @@ _ROOT_HALF = int(np.float64(math.sqrt(0.5)).view(np.int64))
 _LN2 = math.log(2)
 
 
-@_compile(fastmath={"contract"})
+@partial(kernel, fastmath={"contract"})
 def log(x: float) -> float:
     """Natural logarithm of a positive, normal float, within 1e-12. libm's is a call per pixel."""
     bits = _bits_of(x)
