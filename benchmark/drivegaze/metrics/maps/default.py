@@ -19,6 +19,8 @@ Keyed = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 
 class DefaultArithmetic:
+    unbounded: Keys = ()
+
     def __init__(self) -> None:
         self.needs = {key: find_metric(key).needs for key in KERNEL_KEYS}
 

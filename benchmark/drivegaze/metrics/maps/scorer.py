@@ -2,11 +2,13 @@
 
 import typing
 from collections.abc import Collection, Hashable
+from functools import cache
 from threading import Lock
 from typing import Any
 
 import numpy as np
 
+from drivegaze.metrics.catalog import BUILT_IN
 from drivegaze.metrics.maps.default import DefaultArithmetic
 from drivegaze.metrics.maps.inputs import Shape
 from drivegaze.metrics.maps.truth import TruthBatch
@@ -21,6 +23,7 @@ class Arithmetic(typing.Protocol):
     """How a protocol computes. What `chance`, `prepare` and `analyse` give comes back to it alone."""
 
     needs: dict[str, tuple[Need, ...]]  # by metric, in the order of a sheet's columns
+    unbounded: Keys  # the metrics whose formula itself can leave their range
 
     def grid(self, shape: Shape) -> Shape:
         """The size at which truth of this shape is scored."""
@@ -51,19 +54,28 @@ def _arithmetic(name: str) -> Arithmetic:
     return CompatibleArithmetic(RECIPES[name])
 
 
+@cache
+def _ranges(keys: tuple[str, ...], unbounded: tuple[str, ...]) -> np.ndarray:
+    """The lowest value of each of a sheet's columns, then the highest."""
+    unlimited = -np.inf, np.inf
+    return np.transpose(
+        [*(unlimited if key in unbounded else BUILT_IN[key].range for key in keys), unlimited]
+    )
+
+
 class MapScorer:
     """Scores batches of maps under one protocol. It is safe to share between threads.
 
     A *sheet* has a row per frame: the metrics in the order of `keys`, then a flag if the prediction
     was blank or negative. A metric is NaN where the truth leaves it undefined, and infinite where the
-    prediction
-    does, which the default protocol never allows. Rows whose truth is blank are left as they are.
+    prediction does, which the default protocol never allows. Rows whose truth is blank are left as they are.
     """
 
     def __init__(self, protocol: Protocol, baseline: np.ndarray | None, pool: np.ndarray | None) -> None:
         self.protocol, self.baseline, self.pool = protocol, baseline, pool
         self._arithmetic = _arithmetic(protocol.maps)
         self.needs = self._arithmetic.needs
+        self._lowest, self._highest = _ranges(self.keys, tuple(self._arithmetic.unbounded))
         self._chances: dict[Shape, Any] = {}
         self._tables: dict[tuple[Hashable, Shape], Any] = {}
         self._lock = Lock()
@@ -106,6 +118,7 @@ class MapScorer:
     ) -> None:
         """Score a stack of maps against the batch's frames from `first` on. Only `keys` need be filled."""
         self._arithmetic.score(sheet, maps, values, truth, first, keys or self.needs)
+        self._keep_in_range(sheet)
 
     def score_fixed(
         self,
@@ -129,3 +142,8 @@ class MapScorer:
                     del self._tables[next(iter(self._tables))]
             self._tables[key] = table  # last, as the most recently used
         self._arithmetic.score_analysed(sheet, table, truth, first)
+        self._keep_in_range(sheet)
+
+    def _keep_in_range(self, sheet: np.ndarray) -> None:
+        """Undo the rounding that takes a perfect CC past 1, and its like."""
+        np.minimum(np.maximum(sheet, self._lowest), self._highest, out=sheet, where=np.isfinite(sheet))

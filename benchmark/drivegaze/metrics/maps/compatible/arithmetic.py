@@ -20,6 +20,8 @@ class CompatibleArithmetic:
         self.needs: dict[str, tuple[Need, ...]] = {
             key: ("map", "baseline") if key == "ig" else ("map",) for key in recipe.metrics
         }
+        # An epsilon or a floor adds mass to the prediction, so that a close one scores below 0.
+        self.unbounded: Keys = ("kld",) if recipe.kld.epsilon or recipe.kld.floor else ()
 
     def grid(self, shape: Shape) -> Shape:
         return self.recipe.grid or shape

@@ -47,6 +47,8 @@ class MitTruth(TruthBatch):
 
 
 class MitArithmetic:
+    unbounded: Keys = ("kld",)  # it takes negative values
+
     def __init__(self) -> None:
         self.needs: dict[str, tuple[Need, ...]] = {key: find_metric(key).needs for key in _METRICS}
 
