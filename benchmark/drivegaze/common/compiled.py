@@ -5,7 +5,7 @@ from functools import cache, partial
 from typing import Any
 
 import numpy as np
-from numba import njit, types
+from numba import types
 from numba.extending import intrinsic, overload, register_jitable
 
 from drivegaze.common.kernel_cache import Function, compiled_on_demand
@@ -26,8 +26,6 @@ vector_kernel = partial(kernel, fastmath=_REORDER)
 # For kernels alone to call. They compile faster with no way in from Python, and are cached in their callers.
 subkernel = register_jitable(error_model="numpy", fastmath=False)
 vector_subkernel = register_jitable(error_model="numpy", fastmath=_REORDER)
-# For a subkernel that mostly calls others. Each level of calls compiles all those below it once more.
-inline_subkernel = njit(error_model="numpy", inline="always")
 
 
 @cache
@@ -67,18 +65,27 @@ def _reinterpreter(source: Any, target: Any) -> Any:
 
 _bits_of = _reinterpreter(types.float64, types.int64)
 _float_of = _reinterpreter(types.int64, types.float64)
-_ROOT_HALF = int(np.float64(math.sqrt(0.5)).view(np.int64))
 _LN2 = math.log(2)
+_TWO_TO_52 = int(np.float64(2.0**52).view(np.int64))
 
 
-@partial(kernel, fastmath={"contract"})
-def log(x: float) -> float:
-    """Natural logarithm of a positive, normal float, within 1e-12. libm's is a call per pixel."""
-    bits = _bits_of(x)
-    exponent = np.int32((bits - _ROOT_HALF) >> 32) >> 20
-    mantissa = _float_of(bits - (np.int64(exponent) << 52))  # between sqrt(1/2) and sqrt(2)
-    s = (mantissa - 1) / (mantissa + 1)
+@register_jitable(error_model="numpy", fastmath={"contract"})
+def log_ratio(x: float, y: float) -> float:
+    """ln(x / y) of positive, normal floats, within 1e-12. It vectorises, and divides only once."""
+    # The difference of their bits gives the nearest power of two to the ratio, here raised by 2048.
+    raised = np.uint64(_bits_of(x) - _bits_of(y) + (1 << 51)) ^ np.uint64(1 << 63)
+    power = np.int64(raised >> np.uint64(52))
+    near = _float_of(_bits_of(x) - ((power - 2048) << 52))
+    s = (near - y) / (near + y)
     t = s * s
     u = t * t  # the series of atanh(s) / s, paired up to shorten its chain of dependencies
-    atanh = (1 + t * (1 / 3)) + u * ((1 / 5 + t * (1 / 7)) + u * ((1 / 9 + t * (1 / 11)) + u * (1 / 13)))
-    return np.float64(np.int32(exponent)) * _LN2 + 2 * s * atanh
+    tail = (1 / 9 + t * (1 / 11)) + u * (1 / 13 + t * (1 / 15))
+    atanh = (1 + t * (1 / 3)) + u * ((1 / 5 + t * (1 / 7)) + u * tail)
+    # AVX2 cannot convert a 64-bit integer, so the power is set into a float's low bits.
+    return (_float_of(power | _TWO_TO_52) - (2.0**52 + 2048)) * _LN2 + 2 * s * atanh
+
+
+@kernel
+def log(x: float) -> float:
+    """The natural logarithm of a positive, normal float, in a form that vectorises."""
+    return log_ratio(x, 1.0)

@@ -49,7 +49,7 @@ def _divergences(dataset: Dataset, reference: Reference) -> np.ndarray:
 
     def of_block(block: Block) -> np.ndarray:
         batch = scorer.prepare(block.truth().maps, None)
-        return np.where(batch.blank, np.nan, batch.support.self_log - batch.support.baseline_log)
+        return np.where(batch.blank, np.nan, batch.baseline_kld)
 
     def write(path: Path) -> None:
         title = f"Comparing the {dataset.split} split with the mean map"

@@ -6,7 +6,7 @@ from drivegaze.common.compiled import read_only
 from drivegaze.metrics.catalog import find_metric
 from drivegaze.metrics.maps.eight_bit import score_eight_bit
 from drivegaze.metrics.maps.fixed import FixedMap, score_fixed, tabulate
-from drivegaze.metrics.maps.floats import score_changing
+from drivegaze.metrics.maps.floats import Keyed, score_changing
 from drivegaze.metrics.maps.formulas import KERNEL_KEYS
 from drivegaze.metrics.maps.inputs import Shape, integer_ends, read_values
 from drivegaze.metrics.maps.truth import Chance, TruthBatch, chance_at
@@ -14,8 +14,6 @@ from drivegaze.metrics.metric import Keys
 
 # The bits of the largest maps that need no rescaling, and of the smallest.
 _MODERATE = {np.dtype(np.float32): (0, 0x7F7FFFFF), np.dtype(np.float64): (723 << 52, 1323 << 52)}
-
-Keyed = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 
 class DefaultArithmetic:
@@ -39,19 +37,10 @@ class DefaultArithmetic:
         if maps.dtype == truth.flat.dtype == np.uint8 and maps.shape[1:] == truth.shape and values != "log":
             for frame, (row, image) in enumerate(zip(sheet, maps, strict=True), first):
                 if not truth.blank[frame]:
-                    true_map, baseline_log = truth.flat[frame], truth.baseline_log[frame]
-                    score_eight_bit(
-                        row,
-                        read_only(image.ravel()),
-                        true_map,
-                        baseline_log,
-                        frame,
-                        truth.fixated,
-                        truth.chance,
-                    )
+                    pair = read_only(image.ravel()), truth.flat[frame]
+                    score_eight_bit(row, *pair, truth.baseline_kld[frame], frame, truth.fixated, truth.chance)
         else:
-            keyed = _keyed(maps, values, truth.shape)
-            score_changing(sheet, *keyed, first, truth.support, truth.fixated, truth.chance, keys)
+            score_changing(sheet, _keyed(maps, values, truth.shape), first, truth, keys)
 
     def analyse(self, image: np.ndarray, values: str, truth: TruthBatch) -> FixedMap:
         return tabulate(read_values(image, truth.shape, values).ravel(), truth.chance)
@@ -61,21 +50,20 @@ class DefaultArithmetic:
 
 
 def _keyed(maps: np.ndarray, values: str, shape: Shape) -> Keyed:
-    """Flat non-negative floats at the truth's size, their bits, and each map's lowest and highest bits."""
+    """Check the maps, and bring them to the truth's size as non-negative floats."""
     if maps.dtype.kind == "f" and maps.shape[1:] == shape and values == "density":
-        keyed = _, _, lowest, highest = _with_keys(maps)
-        smallest, largest = _MODERATE[maps.dtype]
+        keyed, (smallest, largest) = _with_keys(maps), _MODERATE[maps.dtype]
+        lowest, highest = keyed.ends
         # The usual case needs no other check: negative numbers, NaN and infinity all show in the bits.
         if ((lowest >= 0) & (highest >= smallest) & (highest <= largest)).all():
             return keyed
     maps = read_values(maps, shape, values)
     keyed = _with_keys(maps if maps.dtype.kind == "f" else maps.astype(np.float32))
-    return keyed if (keyed[2] >= 0).all() else _with_keys(np.abs(maps))  # minus zero has its sign bit set
+    return keyed if keyed.ends.min() >= 0 else _with_keys(np.abs(maps))  # minus zero has its sign bit set
 
 
 def _with_keys(maps: np.ndarray) -> Keyed:
     # Writable like the kernels' scratch arrays, or Numba would compile their subkernels twice.
     flat = np.require(maps.reshape(len(maps), -1), requirements="W")
     keys = flat.view(f"i{flat.itemsize}")
-    lowest, highest = integer_ends(read_only(keys)).astype(np.int64)
-    return flat, keys, lowest, highest
+    return Keyed(flat, keys, integer_ends(read_only(keys)))

@@ -2,18 +2,19 @@
 
 import numpy as np
 
-from drivegaze.common.compiled import kernel, subkernel, vector_subkernel
+from drivegaze.common.compiled import kernel, log, subkernel, vector_subkernel
 from drivegaze.metrics.maps.bins import BELOW, TIED
+from drivegaze.metrics.maps.definitions import EPSILON
 from drivegaze.metrics.maps.formulas import (
     AUC_DENSITY,
     SAUC_DENSITY,
-    SIM,
+    Moments,
+    Sums,
     counted_moments,
     score_density,
-    truth_terms,
 )
 from drivegaze.metrics.maps.points import count_below_levels, rank_in_pool, score_points
-from drivegaze.metrics.maps.truth import Chance, Fixated
+from drivegaze.metrics.maps.truth import Chance, Fixated, points_of
 
 _LEVELS = 256
 _VALUES = np.arange(_LEVELS, dtype=np.float64)
@@ -25,21 +26,19 @@ def score_eight_bit(
     out: np.ndarray,
     image: np.ndarray,
     truth: np.ndarray,
-    baseline_log: float,
+    baseline_kld: float,
     frame: int,
     fixated: Fixated,
     chance: Chance,
 ) -> None:
     pairs = _count_pairs(image, truth)
-    counts, level_mass, true_counts, true_mass, total = _marginals(pairs)
-    shape = counted_moments(_VALUES, counts)
-    self_log, variation = truth_terms(true_mass, true_counts, image.size)
-    score_density(out, level_mass, _VALUES.copy(), None, shape, self_log, variation, baseline_log)
-    out[SIM] = _overlap(pairs, 1 / total, shape.per_total)  # the one metric that the marginals do not fix
+    counts, level_mass, true_counts = _marginals(pairs)
+    shape, true = counted_moments(_VALUES, counts), counted_moments(_VALUES, true_counts)
+    score_density(out, _sums(pairs, level_mass, shape, true_counts, true), shape, true, baseline_kld)
     out[AUC_DENSITY] = _auc(level_mass, counts) / image.size
     out[SAUC_DENSITY] = _auc(level_mass, _baseline_by_level(image, chance.baseline))
 
-    points = fixated.pixels[fixated.bounds[frame] : fixated.bounds[frame + 1]]
+    points = points_of(fixated, frame)
     if points.size:
         below, below_level = np.zeros(_LEVELS), count_below_levels(_VALUES, counts, shape)
         for level in range(1, _LEVELS):
@@ -84,10 +83,9 @@ def _count_pairs(image: np.ndarray, truth: np.ndarray) -> np.ndarray:
 
 
 @vector_subkernel
-def _marginals(pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, float]:
-    """Pixels and true probability by predicted level, the same by true level, and the truth's sum."""
-    counts, level_mass = np.zeros(_LEVELS), np.zeros(_LEVELS)
-    true_counts, true_mass = np.empty(_LEVELS), np.empty(_LEVELS)
+def _marginals(pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Pixels and true probability by predicted level, and pixels by true level."""
+    counts, level_mass, true_counts = np.zeros(_LEVELS), np.zeros(_LEVELS), np.empty(_LEVELS)
     total = 0.0
     for true_level in range(_LEVELS):
         row, pixels = pairs[true_level * _LEVELS :], 0.0
@@ -99,19 +97,25 @@ def _marginals(pairs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, n
         total += pixels * true_level
     for level in range(_LEVELS):
         level_mass[level] /= total
-        true_mass[level] = true_counts[level] * level / total
-    return counts, level_mass, true_counts, true_mass, total
+    return counts, level_mass, true_counts
 
 
 @vector_subkernel
-def _overlap(pairs: np.ndarray, per_true_total: float, per_total: float) -> float:
-    overlap = 0.0
+def _sums(
+    pairs: np.ndarray, level_mass: np.ndarray, shape: Moments, true_counts: np.ndarray, true: Moments
+) -> Sums:
+    """Only the overlap needs the pairs. The KLD is sum(q ln q) - sum(q ln p), a logarithm for each level."""
+    divergence = overlap = height = 0.0
+    for level in range(_LEVELS):
+        q, p = _VALUES[level] * true.per_total, _VALUES[level] * shape.per_total
+        divergence += true_counts[level] * q * log(q + 1e-300) - level_mass[level] * log(p + EPSILON)
+        height += level_mass[level] * (_VALUES[level] - shape.lowest)
     for true_level in range(_LEVELS):
-        row, q = pairs[true_level * _LEVELS :], true_level * per_true_total
+        row, q = pairs[true_level * _LEVELS :], true_level * true.per_total
         for level in range(_LEVELS):
-            p = _VALUES[level] * per_total
+            p = _VALUES[level] * shape.per_total
             overlap += row[level] * (p if p < q else q)
-    return overlap
+    return Sums(divergence, overlap, height, level_mass[int(shape.lowest)])
 
 
 @subkernel

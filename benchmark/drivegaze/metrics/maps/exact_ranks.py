@@ -5,21 +5,24 @@ A pixel's *slot* is twice the number of queries below it, plus one if it ties wi
 
 import numpy as np
 
-from drivegaze.common.compiled import subkernel, vector_subkernel
+from drivegaze.common.compiled import kernel, subkernel, vector_subkernel
 from drivegaze.metrics.maps.bins import (
     BELOW,
-    LONGEST_STRETCH,
     TIED,
     Grid,
     add_by_bin,
     find_bins,
     insert_in_order,
+    least_above,
     make_grid,
     sampled,
     sort_together,
     span_of,
-    stretches_to_rank,
 )
+from drivegaze.metrics.maps.stretches import LONGEST_STRETCH, pixels_of, stretches_above
+
+# The pixels that outrank the queries, a tie counting half; the same for the baseline; the probes' standings.
+Ranks = tuple[float, float, np.ndarray]
 
 _BINS_PER_QUERY, _FEWEST_BINS, _MOST_BINS = 2, 2048, 1 << 20
 _WINDOW = 2  # the queries that a pixel is compared with before it searches
@@ -27,29 +30,48 @@ _CROWD = 16  # more queries than this in one bin are too many for an insertion s
 _HASH_BITS, _HASH_FACTOR = 12, np.uint64(0x9E3779B97F4A7C15)
 
 
-@subkernel
+@kernel
+def list_queries(
+    keys: np.ndarray,
+    lowest: int,
+    truth: np.ndarray,
+    per_total: float,
+    stretches: np.ndarray,
+    queries: np.ndarray,
+    mass: np.ndarray,
+) -> int:
+    """Write the keys above `lowest` where there is truth, and its probability there. Returns how many."""
+    found = np.uint64(0)
+    for row in range(len(stretches)):
+        for i in pixels_of(stretches, row):
+            if truth[i] > 0 and keys[i] > lowest:
+                queries[found], mass[found], found = keys[i], truth[i] * per_total, found + np.uint64(1)
+    return np.int64(found)  # type: ignore[return-value]
+
+
+@kernel
 def rank_exactly(
     keys: np.ndarray,
-    highest: int,
+    ends: tuple[int, int],
     baseline: np.ndarray,
     queries: np.ndarray,
     mass: np.ndarray,
     probes: np.ndarray,
-) -> tuple[float, float, np.ndarray]:
+) -> Ranks:
     """Rank `queries`, weighted by `mass`, and `probes`, one by one, among `keys`.
 
-    Returns the pixels that outrank the queries, a tie counting half; the same for the pixels' weights in
-    `baseline`, which may be empty; and the probes' standings.
+    `ends` are the map's lowest and highest key. A probe at the lowest gets no true standing.
+    `baseline` holds the pixels' weights, or is empty.
     """
-    span = span_of(queries, probes, highest, np.int64(256))
-    merged, merged_mass = merge_equal(queries, mass, probes)
+    merged, merged_mass = _merge_equal(queries, mass, probes)
+    span = span_of(least_above(merged, *ends), ends[1], np.int64(256))
     bins = min(max(_BINS_PER_QUERY * merged.size, _FEWEST_BINS), _MOST_BINS)
-    grid = make_grid(span, sampled(merged, mass[:0], span), float(bins))
+    grid = make_grid(span, sampled(merged, None, span), float(bins))
     ordered, ordered_mass, starts = _in_order(merged, merged_mass, grid)
     outranked = _outranked_by_slot(ordered, ordered_mass)
 
     counts, room = np.zeros(outranked.size + 1, np.uint32), np.empty(LONGEST_STRETCH, np.uint32)
-    stretches, baseline_above = stretches_to_rank(keys, span.floor), 0.0
+    stretches, baseline_above = stretches_above(keys, span.floor - 1), 0.0
     for stretch in range(len(stretches)):
         start, end = stretches[stretch, 0], stretches[stretch, 1]
         _find_slots(keys[start:end], grid, ordered, starts, room)
@@ -69,7 +91,7 @@ def rank_exactly(
 
 
 @subkernel
-def merge_equal(queries: np.ndarray, mass: np.ndarray, probes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _merge_equal(queries: np.ndarray, mass: np.ndarray, probes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The queries, with most of the equal ones as one, and then the probes, with no mass."""
     room = queries.size + probes.size + 1
     keys, totals = np.empty(room, queries.dtype), np.empty(room)
@@ -93,8 +115,7 @@ def merge_equal(queries: np.ndarray, mass: np.ndarray, probes: np.ndarray) -> tu
 def _in_order(keys: np.ndarray, mass: np.ndarray, grid: Grid) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The keys in order, padded for the window; their mass; and where each bin starts among them."""
     places, starts = np.empty(keys.size, np.uint32), np.zeros(grid.bins + 1, np.uint32)
-    find_bins(keys, grid, places)
-    add_by_bin(starts, places, None)
+    find_bins(keys, grid, places, starts)
     fullest = total = np.uint32(0)
     for b in range(starts.size):
         fullest, total = max(fullest, starts[b]), np.uint32(total + starts[b])
@@ -133,7 +154,7 @@ def _outranked_by_slot(ordered: np.ndarray, mass: np.ndarray) -> np.ndarray:
 def _find_slots(
     keys: np.ndarray, grid: Grid, ordered: np.ndarray, starts: np.ndarray, slots: np.ndarray
 ) -> None:
-    find_bins(keys, grid, slots)
+    find_bins(keys, grid, slots, None)
     one = np.uint64(1)
     for i in range(keys.size):
         key, b = np.uint64(keys[i]), slots[i]

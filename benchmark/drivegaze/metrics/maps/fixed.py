@@ -4,19 +4,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drivegaze.common.compiled import kernel, subkernel, take
+from drivegaze.common.compiled import kernel, take, vector_subkernel
 from drivegaze.metrics.maps.bins import BELOW, TIED
-from drivegaze.metrics.maps.definitions import EPSILON
-from drivegaze.metrics.maps.formulas import AUC_DENSITY, SAUC_DENSITY, Moments, moments, score_density
+from drivegaze.metrics.maps.formulas import (
+    AUC_DENSITY,
+    SAUC_DENSITY,
+    Moments,
+    moments,
+    score_density,
+    sum_over_truth,
+)
 from drivegaze.metrics.maps.points import count_below_levels, score_points
-from drivegaze.metrics.maps.truth import Chance, Fixated, Support
+from drivegaze.metrics.maps.stretches import pixels_of
+from drivegaze.metrics.maps.truth import Chance, Fixated, Support, frame_of, points_of
 
 
 class FixedMap(NamedTuple):
     """All that the metrics read from a prediction, tabulated by pixel."""
 
     values: np.ndarray
-    table: np.ndarray  # a row per pixel: value, log probability, share of pixels and of baseline outranked
+    share_below: np.ndarray  # of the pixels, a tie counting half
+    baseline_below: np.ndarray
     standings: np.ndarray
     pool_ranks: np.ndarray
     below_level: np.ndarray
@@ -36,11 +44,10 @@ def tabulate(values: np.ndarray, chance: Chance) -> FixedMap:
 
     tied = counts.astype(np.float64)
     shape = moments(levels, tied, levels[0], levels[-1])
-    logs = np.log(levels * shape.per_total + EPSILON)
-    ranks = outranked(level_of, None), outranked(level_of[: chance.baseline.size], chance.baseline)
     return FixedMap(
         values,
-        np.column_stack([levels, logs, *ranks])[level_of],
+        outranked(level_of, None)[level_of],
+        outranked(level_of[: chance.baseline.size], chance.baseline)[level_of],
         np.column_stack([np.cumsum(counts) - counts, counts]).astype(np.int32)[level_of],
         outranked(level_of[chance.pool_pixels], chance.pool_repeats)[level_of],
         count_below_levels(levels, tied, shape),
@@ -50,17 +57,17 @@ def tabulate(values: np.ndarray, chance: Chance) -> FixedMap:
 
 @kernel
 def score_fixed(out: np.ndarray, fixed: FixedMap, first: int, support: Support, fixated: Fixated) -> None:
-    """Score the batch's frames from `first` on, by looking the truth's pixels up in the table."""
-    image, table, all_standings, pool_ranks, below_level, shape = fixed
+    """Score the batch's frames from `first` on, by reading the tables where there is truth."""
+    image, share_below, baseline_below, all_standings, pool_ranks, below_level, shape = fixed
     for frame in range(first, first + len(out)):
-        start, end = support.bounds[frame], support.bounds[frame + 1]
-        if start == end:
+        row, (true_map, true, stretches) = out[frame - first], frame_of(support, frame)
+        if not len(stretches):
             continue
-        row, mass = out[frame - first], support.mass[start:end]
-        values, logs, row[AUC_DENSITY], row[SAUC_DENSITY] = _look_up(table, support.pixels[start:end], mass)
-        terms = support.self_log[frame], support.variation[frame], support.baseline_log[frame]
-        score_density(row, mass, values, logs, shape, *terms)
-        points = fixated.pixels[fixated.bounds[frame] : fixated.bounds[frame + 1]]
+        sums = sum_over_truth(image, shape, true_map, true.per_total, stretches)
+        score_density(row, sums, shape, true, support.baseline_kld[frame])
+        areas = _weighted_sums(share_below, baseline_below, true_map, stretches)
+        row[AUC_DENSITY], row[SAUC_DENSITY] = areas[0] * true.per_total, areas[1] * true.per_total
+        points = points_of(fixated, frame)
         if points.size:
             standings = np.empty((points.size, 2))
             for i, pixel in enumerate(points):
@@ -71,15 +78,13 @@ def score_fixed(out: np.ndarray, fixed: FixedMap, first: int, support: Support, 
             score_points(row, image, frame, standings, take(pool_ranks, points), below_level, shape, fixated)
 
 
-@subkernel
-def _look_up(
-    table: np.ndarray, pixels: np.ndarray, mass: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, float, float]:
-    values, logs = np.empty(pixels.size), np.empty(pixels.size)
-    cells, auc, baseline_auc = table.reshape(-1), 0.0, 0.0
-    for i in range(pixels.size):
-        row, q = np.uint64(pixels[i]) * np.uint64(4), mass[i]
-        auc += q * cells[row + np.uint64(2)]
-        baseline_auc += q * cells[row + np.uint64(3)]
-        values[i], logs[i] = cells[row], cells[row + np.uint64(1)]
-    return values, logs, auc, baseline_auc
+@vector_subkernel
+def _weighted_sums(
+    first: np.ndarray, second: np.ndarray, truth: np.ndarray, stretches: np.ndarray
+) -> tuple[float, float]:
+    first_total = second_total = 0.0
+    for row in range(len(stretches)):
+        for i in pixels_of(stretches, row):
+            first_total += truth[i] * first[i]
+            second_total += truth[i] * second[i]
+    return first_total, second_total

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from drivegaze.common.compiled import kernel, subkernel, take
+from drivegaze.common.compiled import kernel, log, subkernel, take
 from drivegaze.metrics.maps.bins import BELOW, TIED, sort_together
+from drivegaze.metrics.maps.definitions import EPSILON
 from drivegaze.metrics.maps.formulas import (
     AUC,
     AUC_BORJI,
@@ -13,7 +14,6 @@ from drivegaze.metrics.maps.formulas import (
     NSS,
     SAUC,
     Moments,
-    log_probability,
 )
 from drivegaze.metrics.maps.truth import Chance, Fixated
 
@@ -43,7 +43,7 @@ def score_points(
         level = borji_level(value, shape)
         count += repeats[i]
         height += repeats[i] * (value - shape.lowest)
-        cross_log += repeats[i] * log_probability(value, shape)
+        cross_log += repeats[i] * log(value * shape.per_total + EPSILON)
         rank += repeats[i] * (standings[i, BELOW] + standings[i, TIED] / 2)
         level_rank += repeats[i] * (below_level[level] + below_level[level + 1]) / 2
         pool_rank += repeats[i] * pool_ranks[i]

@@ -40,12 +40,16 @@ def _mix_columns(
             if _is_empty(source):  # as most rows of a true map are
                 for x in range(first.size):
                     target[x] = 0
-                continue
-            for x in range(first.size):
-                total = rounding
-                for tap in range(weights.shape[1]):
-                    total += weights[x, tap] * source[np.uint64(first[x] + tap)]
-                target[x] = total
+            elif weights.shape[1] == 2:  # as in any linear enlargement
+                for x in range(first.size):
+                    left, right = source[np.uint64(first[x])], source[np.uint64(first[x] + 1)]
+                    target[x] = _mixed(rounding, weights[x, 0], left, weights[x, 1], right)
+            else:
+                for x in range(first.size):
+                    total = rounding
+                    for tap in range(weights.shape[1]):
+                        total += weights[x, tap] * source[np.uint64(first[x] + tap)]
+                    target[x] = total
 
 
 @kernel
@@ -56,14 +60,24 @@ def _mix_rows(
     last = weights.shape[1] - 1
     for i in range(len(maps)):
         for y in range(first.size):
-            for tap in range(last):
-                source, weight = maps[i, first[y] + tap], weights[y, tap]
-                for x in range(line.size):
-                    line[x] += weight * source[x]
             source, weight, target = maps[i, first[y] + last], weights[y, last], out[i, y]
+            if last == 1:
+                upper, upper_weight = maps[i, first[y]], weights[y, 0]
+                for x in range(line.size):
+                    target[x] = _mixed(rounding, upper_weight, upper[x], weight, source[x])
+                continue
+            for tap in range(last):
+                upper, upper_weight = maps[i, first[y] + tap], weights[y, tap]
+                for x in range(line.size):
+                    line[x] += upper_weight * upper[x]
             for x in range(line.size):
                 target[x] = line[x] + weight * source[x]
                 line[x] = rounding
+
+
+@subkernel
+def _mixed(start: float, weight: float, value: float, other_weight: float, other: float) -> float:
+    return start + weight * value + other_weight * other
 
 
 @subkernel

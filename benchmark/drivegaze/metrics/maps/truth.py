@@ -5,18 +5,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drivegaze.common.compiled import keep_scratch_memory, kernel, read_only, subkernel, vector_subkernel
+from drivegaze.common.compiled import keep_scratch_memory, kernel, log, read_only, subkernel, vector_subkernel
 from drivegaze.common.errors import InputError
 from drivegaze.metrics.maps.definitions import EPSILON
-from drivegaze.metrics.maps.formulas import truth_terms
+from drivegaze.metrics.maps.formulas import (
+    Moments,
+    divergence_at,
+    height_above,
+    moments_at,
+    moments_from,
+    put_moments,
+)
 from drivegaze.metrics.maps.inputs import Shape, ends_of, in_safe_range, read_values
+from drivegaze.metrics.maps.stretches import add_stretches, pixels_of, room_for
 
 
 class Chance(NamedTuple):
     """The baseline map and the pool of fixations, at the truth's size. Absent ones are empty."""
 
     baseline: np.ndarray
-    baseline_logs: np.ndarray
     pool_pixels: np.ndarray
     pool_repeats: np.ndarray
     pool_size: int
@@ -33,24 +40,17 @@ def chance_at(shape: Shape, baseline: np.ndarray | None, pool: np.ndarray | None
     pixels = repeats = np.empty(0, np.intp)
     if pool is not None:
         pixels, repeats = np.unique(_pixels_inside(pool * shape[::-1], shape)[0], return_counts=True)
-    return Chance(
-        density,
-        np.log(density + EPSILON),
-        pixels.astype(np.uint32),
-        repeats.astype(np.int32),
-        int(repeats.sum()),
-    )
+    return Chance(density, pixels.astype(np.uint32), repeats.astype(np.int32), int(repeats.sum()))
 
 
 class Support(NamedTuple):
-    """Each frame's pixels with truth above zero, laid end to end."""
+    """The flat true maps, with the stretches of each that are above zero laid end to end."""
 
+    maps: np.ndarray
     bounds: np.ndarray
-    pixels: np.ndarray
-    mass: np.ndarray
-    self_log: np.ndarray
-    variation: np.ndarray
-    baseline_log: np.ndarray
+    stretches: np.ndarray
+    shapes: np.ndarray  # a row of moments for each frame
+    baseline_kld: np.ndarray  # NaN with no baseline
 
 
 class Fixated(NamedTuple):
@@ -78,6 +78,7 @@ class TruthBatch:
         if self.flat.dtype.kind == "f" and not ((lowest >= 0) & (highest < np.inf)).all():
             raise InputError("The truth holds negative, NaN or infinite values. It must be a density.")
         self.flat = read_only(in_safe_range(self.flat, highest[:, None]))
+        self._ends = in_safe_range(np.array([lowest, highest], np.float64), highest)
         self.fixated = self._distinct_fixations()
         # Not a cached_property: before Python 3.12, that would let one thread work at a time.
         self._support: Support | None = None
@@ -86,13 +87,13 @@ class TruthBatch:
     def support(self) -> Support:
         if self._support is None:
             keep_scratch_memory()
-            self._support = _find_support(self.flat, self.blank, self.chance.baseline_logs)
+            self._support = _find_support(self.flat, self._ends, self.chance.baseline)
         return self._support
 
     @property
-    def baseline_log(self) -> np.ndarray:
-        """sum(q ln b) of each frame; NaN with no baseline."""
-        return self.support.baseline_log if self.chance.baseline.size else np.full(len(self.flat), np.nan)
+    def baseline_kld(self) -> np.ndarray:
+        """The baseline's KLD on each frame; NaN with no baseline."""
+        return self.support.baseline_kld if self.chance.baseline.size else np.full(len(self.flat), np.nan)
 
     def _distinct_fixations(self) -> Fixated:
         frames = len(self.flat)
@@ -102,7 +103,7 @@ class TruthBatch:
             )
         pixels, inside = _pixels_inside(self.fixations[:, 1:], self.shape)
         places = np.sort((self.fixations[:, 0][inside].astype(np.int64) << 32) + pixels)
-        return _merge_repeats(places, frames, self.chance.baseline_logs)
+        return _merge_repeats(places, frames, self.chance.baseline)
 
 
 def _pixels_inside(points: np.ndarray, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
@@ -113,7 +114,7 @@ def _pixels_inside(points: np.ndarray, shape: Shape) -> tuple[np.ndarray, np.nda
 
 
 @kernel
-def _merge_repeats(places: np.ndarray, frames: int, baseline_logs: np.ndarray) -> Fixated:
+def _merge_repeats(places: np.ndarray, frames: int, baseline: np.ndarray) -> Fixated:
     """`places` is sorted, with each fixation's frame in the high half and its pixel in the low."""
     bounds, baseline_log = np.empty(frames + 1, np.int64), np.empty(frames)
     pixels, repeats = np.empty(places.size, np.uint32), np.empty(places.size)
@@ -125,74 +126,57 @@ def _merge_repeats(places: np.ndarray, frames: int, baseline_logs: np.ndarray) -
                 pixels[found], repeats[found] = places[i] & 0xFFFFFFFF, 0
                 found += 1
             repeats[found - 1] += 1
-            total += baseline_logs[pixels[found - 1]] if baseline_logs.size else np.nan
+            total += log(baseline[pixels[found - 1]] + EPSILON) if baseline.size else np.nan
             i += 1
         bounds[frame + 1], baseline_log[frame] = found, total / (i - first)
     return Fixated(bounds, pixels[:found], repeats[:found], baseline_log)
 
 
-_BLOCK = 64
+@subkernel
+def points_of(fixated: Fixated, frame: int) -> np.ndarray:
+    return fixated.pixels[fixated.bounds[frame] : fixated.bounds[frame + 1]]
+
+
+@subkernel
+def frame_of(support: Support, frame: int) -> tuple[np.ndarray, Moments, np.ndarray]:
+    """A frame's flat map, its moments, and its stretches, of which a blank frame has none."""
+    stretches = support.stretches[support.bounds[frame] : support.bounds[frame + 1]]
+    return support.maps[frame], moments_at(support.shapes, frame), stretches
 
 
 @kernel
-def _find_support(maps: np.ndarray, blank: np.ndarray, baseline_logs: np.ndarray) -> Support:
+def _find_support(maps: np.ndarray, ends: np.ndarray, baseline: np.ndarray) -> Support:
     frames, size = maps.shape
-    occupied = np.zeros((frames, (size + _BLOCK - 1) // _BLOCK), np.uint8)
-    bounds = np.zeros(frames + 1, np.int64)
+    bounds, stretches = np.zeros(frames + 1, np.int64), np.empty((frames * room_for(size), 2), np.int64)
+    shapes, baseline_kld = np.empty((frames, 6)), np.full(frames, np.nan)
     for f in range(frames):
-        bounds[f + 1] = bounds[f] + (0 if blank[f] else _count_blocks(maps[f], occupied[f]))
-    pixels, mass = np.empty(bounds[-1] + 1, np.uint32), np.empty(bounds[-1] + 1)
-    self_log, variation, baseline_log = np.empty(frames), np.empty(frames), np.empty(frames)
-    for f in range(frames):
-        start, end = bounds[f], bounds[f + 1]
-        _collect(maps[f], occupied[f], pixels[start:], mass[start:])
-        baseline_log[f] = _normalise(mass[start:end], pixels[start:end], baseline_logs)
-        self_log[f], variation[f] = truth_terms(mass[start:end], None, size)
-    return Support(bounds, pixels, mass, self_log, variation, baseline_log)
-
-
-@subkernel
-def _count_blocks(image: np.ndarray, occupied: np.ndarray) -> int:
-    """Count the pixels above zero, block by block, so that empty blocks can be skipped."""
-    total, whole = 0, image.size // _BLOCK
-    for block in range(whole):
-        count = np.int32(0)
-        for i in range(_BLOCK):
-            count = np.int32(count + (image[np.uint64(block * _BLOCK + i)] > 0))
-        occupied[block] = count
-        total += int(count)
-    for i in range(whole * _BLOCK, image.size):
-        occupied[whole] += image[i] > 0
-        total += image[i] > 0
-    return total
-
-
-@subkernel
-def _collect(image: np.ndarray, occupied: np.ndarray, pixels: np.ndarray, mass: np.ndarray) -> None:
-    found = np.uint64(0)
-    for block in range(occupied.size):
-        start = np.uint64(block * _BLOCK)
-        if occupied[block] == _BLOCK:
-            for i in range(np.uint64(_BLOCK)):
-                pixels[found + i], mass[found + i] = start + i, image[start + i]
-            found += np.uint64(_BLOCK)
-        elif occupied[block]:
-            for i in range(start, np.uint64(min(block * _BLOCK + _BLOCK, image.size))):
-                pixels[found], mass[found] = i, image[i]
-                found += np.uint64(image[i] > 0)
+        bounds[f + 1] = (
+            add_stretches(maps[f], 0, stretches, bounds[f]) if ends[0, f] < ends[1, f] else bounds[f]
+        )
+        own = stretches[bounds[f] : bounds[f + 1]]
+        shape = _moments(maps[f], own, ends[0, f], ends[1, f])
+        put_moments(shapes, f, shape)
+        if baseline.size:
+            baseline_kld[f] = _divergence(maps[f], shape.per_total, baseline, own)
+    return Support(maps, bounds, stretches, shapes, baseline_kld)
 
 
 @vector_subkernel
-def _normalise(mass: np.ndarray, pixels: np.ndarray, baseline_logs: np.ndarray) -> float:
-    """Scale `mass` to sum to 1, and return its mean of the baseline's logarithm."""
-    total = baseline_log = 0.0
-    for i in range(mass.size):
-        total += mass[i]
-    per_total = 1 / total
-    for i in range(mass.size):
-        mass[i] *= per_total
-    if baseline_logs.size == 0:
-        return np.nan
-    for i in range(mass.size):
-        baseline_log += mass[i] * baseline_logs[pixels[i]]
-    return baseline_log
+def _moments(image: np.ndarray, stretches: np.ndarray, lowest: float, highest: float) -> Moments:
+    """If any pixel is outside the stretches, the lowest value is 0, and that pixel adds nothing."""
+    total = squares = 0.0
+    for row in range(len(stretches)):
+        for i in pixels_of(stretches, row):
+            height = height_above(image[i], lowest)
+            total += height
+            squares += height * height
+    return moments_from(float(image.size), total, squares, lowest, highest)
+
+
+@vector_subkernel
+def _divergence(image: np.ndarray, per_total: float, baseline: np.ndarray, stretches: np.ndarray) -> float:
+    total = 0.0
+    for row in range(len(stretches)):
+        for i in pixels_of(stretches, row):
+            total += divergence_at(image[i] * per_total, baseline[i])
+    return total

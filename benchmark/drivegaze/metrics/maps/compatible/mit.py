@@ -9,11 +9,12 @@ import numpy as np
 from drivegaze.common.compiled import log, vector_kernel
 from drivegaze.metrics.catalog import find_metric
 from drivegaze.metrics.maps.definitions import EPSILON
-from drivegaze.metrics.maps.formulas import Moments, moments
+from drivegaze.metrics.maps.formulas import Moments, height_above, moments
 from drivegaze.metrics.maps.inputs import Shape, checked_range, flag_of, in_safe_range
 from drivegaze.metrics.maps.points import BORJI_STEPS
 from drivegaze.metrics.maps.resize import resize
-from drivegaze.metrics.maps.truth import Chance, TruthBatch, chance_at
+from drivegaze.metrics.maps.stretches import pixels_of
+from drivegaze.metrics.maps.truth import Chance, TruthBatch, chance_at, frame_of, points_of
 from drivegaze.metrics.metric import Keys, Need
 
 _METRICS = ("kld", "cc", "sim", "nss", "auc_judd", "auc_borji", "sauc", "ig")
@@ -93,7 +94,7 @@ class MitArithmetic:
 def _fill(row: np.ndarray, predicted: Predicted, truth: MitTruth, frame: int) -> None:
     """A score that the prediction makes undefined is infinite, and one that the truth does is NaN."""
     scores = _map_scores(predicted, truth, frame)
-    fixated = truth.fixated.pixels[slice(*truth.fixated.bounds[frame : frame + 2])]
+    fixated = points_of(truth.fixated, frame)
     if fixated.size:
         scores |= _point_scores(predicted, fixated, truth)
     for column, key in enumerate(_METRICS):
@@ -103,31 +104,30 @@ def _fill(row: np.ndarray, predicted: Predicted, truth: MitTruth, frame: int) ->
 
 
 def _map_scores(predicted: Predicted, truth: MitTruth, frame: int) -> dict[str, float]:
-    support, shape = truth.support, predicted.shape
-    span = slice(*support.bounds[frame : frame + 2])
-    mass = support.mass[span]
-    lowest_mass = mass.min() if mass.size == shape.pixels else 0.0
-    kld, height, overlap = _sums(predicted.values, support.pixels[span], mass, shape, lowest_mass)
+    shape, (true_map, true, stretches) = predicted.shape, frame_of(truth.support, frame)
+    kld, height, overlap = _sums(predicted.values, shape, true_map, true, stretches)
     if shape.lowest == shape.highest:
         return {"kld": kld, "cc": math.nan, "sim": math.nan if shape.highest else 0.0}
-    correlation = (height - shape.mean) * shape.per_deviation / support.variation[frame]
+    correlation = (height - shape.mean) * shape.per_deviation * (true.mean + true.lowest) * true.per_deviation
     return {"kld": kld, "cc": correlation, "sim": overlap}
 
 
 @vector_kernel
 def _sums(
-    values: np.ndarray, pixels: np.ndarray, mass: np.ndarray, shape: Moments, lowest_mass: float
+    values: np.ndarray, shape: Moments, truth: np.ndarray, true: Moments, stretches: np.ndarray
 ) -> tuple[float, float, float]:
     """KLD; the prediction's mean height under the truth; and the overlap of the two, min-max scaled."""
     total = shape.pixels * (shape.mean + shape.lowest)
     per_total, per_heights = 1 / total if total else 0.0, 1 / (shape.pixels * shape.mean)
-    per_true_heights = 1 / (1 - shape.pixels * lowest_mass)
+    per_true_heights = 1 / (true.pixels * true.mean)
     kld = height = overlap = 0.0
-    for i in range(mass.size):
-        q, value = mass[i], values[pixels[i]]
-        kld += q * log(abs(EPSILON + q / (value * per_total + EPSILON)))  # a complex logarithm's real part
-        height += q * (value - shape.lowest)
-        overlap += min((value - shape.lowest) * per_heights, (q - lowest_mass) * per_true_heights)
+    for row in range(len(stretches)):
+        for i in pixels_of(stretches, row):
+            q, raised = truth[i] * true.per_total, height_above(values[i], shape.lowest)
+            # The real part of a complex logarithm.
+            kld += q * log(abs(EPSILON + q / (values[i] * per_total + EPSILON)))
+            height += q * raised
+            overlap += min(raised * per_heights, height_above(truth[i], true.lowest) * per_true_heights)
     return kld, height, overlap
 
 
