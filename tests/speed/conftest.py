@@ -22,7 +22,8 @@ _STORED_STATISTICS = (
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "targets: the table of targets in docs/speed.md")
+    config.addinivalue_line("markers", "table: the table in docs/speed.md")
+    config.addinivalue_line("markers", "targets: the other figures that have a target")
     config.addinivalue_line("markers", "full_size: as many frames as a real test split, for many minutes")
 
 

@@ -81,3 +81,16 @@ def decode_only(paths):
         return sum(
             threads.map(lambda share: sum(png_decode(each.read_bytes()).size for each in share), shares)
         )
+
+
+def decode_videos(paths, file_per_core):
+    """Decode videos on every core, and do nothing with the frames."""
+
+    def decode(path):
+        with av.open(str(path)) as container:
+            stream = container.streams.video[0]
+            stream.codec_context.thread_type = "NONE" if file_per_core else "AUTO"
+            return sum(1 for _ in container.decode(stream))
+
+    with ThreadPoolExecutor(usable_cores() if file_per_core else 1) as threads:
+        return sum(threads.map(decode, paths))
