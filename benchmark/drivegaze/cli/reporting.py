@@ -94,17 +94,25 @@ def table(
 
 
 def leaderboard(
-    results: o.Results = o.RESULTS, submissions: o.Submissions = None, as_json: o.Json = False
+    results: o.Results = o.RESULTS,
+    submissions: o.Submissions = None,
+    replace: Annotated[
+        bool, Option("--replace", help="Overwrite pages that were edited, or that drivegaze did not write.")
+    ] = False,
+    as_json: o.Json = False,
 ) -> None:
     """Rebuild LEADERBOARD.md, each benchmark's page, and index.html to explore them in a browser."""
-    from drivegaze.reports.leaderboard import EXPLORER
+    from drivegaze.reports.leaderboard import EXPLORER, address_of_newest
 
-    index = drivegaze.write_leaderboard(results, submissions)
+    index = drivegaze.write_leaderboard(results, submissions, replace)
+    newest, address = address_of_newest(results)
     if as_json:
-        print_json({"path": str(index), "html": str(index.with_name(EXPLORER))})
+        print_json({"path": str(index), "html": str(index.with_name(EXPLORER)), "newest": address})
     else:
         print(index)
-        note(f"To sort, filter and compare, open {index.with_name(EXPLORER)} in a browser.")
+        apart = "" if newest.is_real else " It is synthetic or untrained, so it stands apart from real ones."
+        note(f"The newest result is {newest.model} on {newest.signature.title}.{apart}")
+        note(f"To sort, filter and compare, open {address}")
 
 
 def _gate_options(

@@ -23,6 +23,10 @@ _DEMO_MODELS = ("uniform", "center", "mean-map", "task-prior", "constant-text", 
 
 def demo(results: o.Results = o.RESULTS, workers: o.Workers = None, as_json: o.Json = False) -> None:
     """Score the priors on synthetic drives. It works offline, and prints their leaderboard."""
+    from drivegaze.reports.leaderboard import require_own_files
+    from drivegaze.results.store import Store
+
+    require_own_files(Store(results))
     scored = drivegaze.evaluate_all(_DEMO_MODELS, "demo", results=results, workers=workers)
     drivegaze.write_leaderboard(results)
     if as_json:

@@ -153,18 +153,21 @@ def p_text(difference: Difference) -> str:
     return "" if p_value is None else "<0.001" if p_value < 0.001 else f"{p_value:.3f}"
 
 
+def verdict_text(difference: Difference) -> str:
+    fault = "worse" if difference.passed_limit is None else f"beyond {difference.passed_limit:g}"
+    return f"{fault}: REGRESSION" if difference.regression else difference.verdict
+
+
 def differences_table(
     comparison: Comparison, title: str, differences: Sequence[Difference], notes: list[str] | None = None
 ) -> Table:
     rows: list[list] = []
     for each in differences:
-        fault = "worse" if each.passed_limit is None else f"beyond {each.passed_limit:g}"
-        verdict = f"{fault}: REGRESSION" if each.regression else each.verdict
         rows.append(
             [
                 comparison.old.metric(each.metric).heading,
                 _stratum(each),
-                verdict,
+                verdict_text(each),
                 Cell(each.old),
                 Cell(each.new),
                 change_cell(each),

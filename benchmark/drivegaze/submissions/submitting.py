@@ -13,7 +13,7 @@ from drivegaze.datasets.base import Dataset
 from drivegaze.datasets.opening import open_dataset
 from drivegaze.metrics.protocols import find_protocol
 from drivegaze.models.spec import ModelSpec
-from drivegaze.reports.leaderboard import Leaderboard
+from drivegaze.reports.leaderboard import Leaderboard, require_own_files
 from drivegaze.results.result import Result
 from drivegaze.results.store import Store
 from drivegaze.results.submission import Predictions, Submission, cards_folder, read_card, read_cards
@@ -51,6 +51,7 @@ def submit(
     """
     dataset = open_dataset(dataset) if isinstance(dataset, str) else dataset
     store, folder = Store(results), cards_folder(results, submissions)
+    require_own_files(store)
     faults: list[str] = []
     submission = files = None
     try:

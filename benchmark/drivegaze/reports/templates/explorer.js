@@ -1,59 +1,53 @@
-// The page's state, which lives in the address after the #, and what all views share.
+// The leaderboard page: which view is drawn, and the choices that its views share.
 
-const data = JSON.parse(document.getElementById("data").textContent);
-const views = new Map([
-  ["", ["Scores", scoresView]],
-  ["compare", ["Compare", compareView]],
-  ["history", ["History", historyView]],
-  ...(data.papers.length ? [["reported", ["Reported", reportedView]]] : []),
-]);
-let state;
+const views = [
+  ["scores", "Scores", scoresView],
+  ["compare", "Compare", compareView],
+  ["history", "History", historyView],
+  ...(data.papers.length ? [["reported", "Reported", reportedView]] : []),
+  ["submit", "Submit", submitView],
+];
 
-/** The address of the present state with some changes. An empty value drops its key. */
-function address(changes) {
-  const next = new URLSearchParams(state);
-  for (const [key, values] of Object.entries(changes)) {
-    next.delete(key);
-    for (const value of nodes([values])) next.append(key, value);
-  }
-  return `#${next}`;
+function draw(isTyping) {
+  const [[, title, view], links] = chooseView(views, ["benchmark", "metric"]);
+  const board = choose("benchmark", "benchmark", data.benchmarks, (each) => each.key);
+  const frames = () => [...document.querySelectorAll(".scroll")];
+  const scrolled = document.activeElement.matches("thead *") ? frames().map((each) => each.scrollLeft) : [];
+  const { name = board.title, about = board.description, controls, content } = view(board);
+  document.title = `${title}: ${name} · drivegaze`;
+  showTip(null);
+  fill("views", links());
+  fill("heading", [h("h1", {}, name), h("p", { class: "quiet" }, about)]);
+  if (!isTyping) fill("controls", controls);
+  fill("content", content);
+  scrolled.forEach((left, place) => frames()[place]?.scrollTo(left, 0));
 }
 
-function update(changes, options) {
-  history.replaceState(null, "", address(changes));
-  draw(options);
-}
+/** A link to another view of the present benchmark. */
+const viewAddress = (view, keys) => address(keys, { view, benchmark: state.get("benchmark") });
 
-/** What the state names, or else the first of each. */
-function chosen() {
-  const board = data.benchmarks.find((each) => each.key === state.get("benchmark")) ?? data.benchmarks[0];
-  const isWanted = (metric) => metric.key === state.get("metric");
-  const contest = board.contests.find((each) => each.metrics.some(isWanted)) ?? board.contests[0];
-  return { board, contest, metric: contest?.metrics.find(isWanted) ?? contest?.metrics[0] };
-}
-
-function benchmarkSelect(board) {
+function benchmarkSelect() {
   const hasTwin = (one) => data.benchmarks.some((other) => other !== one && other.title === one.title);
   const options = data.benchmarks.map((each) => [
     each.key,
-    hasTwin(each) ? `${each.title} (${each.key})` : each.title,
+    // A narrow menu cuts off the end of a title, which is where it says that it is partial.
+    `${each.partial ? "Partial: " : ""}${each.title}${hasTwin(each) ? ` (${each.key})` : ""}`,
   ]);
-  return select("benchmark", "Benchmark", options, board.key, (benchmark) =>
-    update({ benchmark, dataset: "" }),
-  );
+  return select("benchmark", "Benchmark", options);
 }
 
-function metricSelect(board, metric, isOffered = () => true) {
+/** The metric that the state names, its contest, and the menu of them all. */
+function chooseMetric(board, isOffered = () => true) {
   const options = board.contests.flatMap((contest) =>
-    contest.metrics.filter(isOffered).map((each) => [each.key, each.heading, contest.kind]),
+    contest.metrics.filter(isOffered).map((metric) => ({ contest, metric })),
   );
-  return select("metric", "Metric", options, metric.key, (key) =>
-    update({ metric: key, sort: "", reversed: "" }),
-  );
+  const chosen = choose("metric", "metric", options, ({ metric }) => metric.key);
+  const listed = options.map(({ contest, metric }) => [metric.key, metric.heading, contest.kind]);
+  return { ...chosen, metricSelect: select("metric", "Metric", listed, { sort: "", reversed: "" }) };
 }
 
-const metricHeading = (metric) =>
-  h("h2", {}, metric.heading, " ", h("span", { class: "quiet" }, metric.summary));
+const isGain = (metric) => metric.key !== metric.of;
+const titled = (title, about) => h("h2", {}, title, " ", h("span", { class: "quiet" }, about));
 
 function signatureOf(board) {
   return h(
@@ -65,37 +59,9 @@ function signatureOf(board) {
   );
 }
 
-function unrankedView(board) {
+function unrankedView() {
   return {
-    controls: h("div", { class: "fields" }, benchmarkSelect(board)),
-    content: h(
-      "p",
-      { class: "card empty" },
-      "These results have no headline metric. See them with: drivegaze table",
-    ),
+    controls: fields(benchmarkSelect()),
+    content: empty("These results have no headline metric. See them with: drivegaze table"),
   };
 }
-
-/** Build the view anew, and leave the focus and the scrolling where they were. */
-function draw({ controls = true } = {}) {
-  state = new URLSearchParams(location.hash.slice(1));
-  const current = views.has(state.get("view")) ? state.get("view") : "";
-  const focused = document.activeElement.id;
-  const scrolled = focused.startsWith("sort-") ? document.querySelector(".scroll").scrollLeft : 0;
-  const fill = (id, children) => document.getElementById(id).replaceChildren(...nodes([children]));
-  const link = ([view, [text]]) =>
-    h("a", { id: `view-${text}`, href: address({ view }), "aria-current": view === current && "page" }, text);
-  const drawn = views.get(current)[1]();
-  showTip(null);
-  fill("views", [...views].map(link));
-  if (controls) fill("controls", drawn.controls);
-  fill("content", drawn.content);
-  document.querySelector(".scroll")?.scrollTo(scrolled, 0);
-  document.getElementById(focused)?.focus({ preventScroll: true });
-}
-
-addEventListener("hashchange", () => {
-  draw();
-  scrollTo(0, 0);
-});
-draw();
