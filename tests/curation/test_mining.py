@@ -12,7 +12,7 @@ from scipy.stats import entropy
 
 from drivegaze import InputError, curation, open_dataset
 from drivegaze.curation import mining
-from drivegaze.curation.videos import seeking
+from drivegaze.datasets.skimming import seeking
 from drivegaze.media.entries import file_entry
 from drivegaze.media.videos import VideoFrames
 

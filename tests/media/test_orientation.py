@@ -8,7 +8,7 @@ from own_files import blob, refused, save, save_maps, save_video
 from PIL import Image, ImageOps
 
 from drivegaze import evaluate, open_dataset
-from drivegaze.curation.videos import sampled, seeking
+from drivegaze.datasets.skimming import sampled, seeking
 from drivegaze.datasets.truth import MapTruth
 from drivegaze.digests import digest_files
 from drivegaze.media.entries import file_entry, list_entries

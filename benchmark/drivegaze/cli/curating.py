@@ -1,6 +1,5 @@
 """The verb `curate`, and its steps."""
 
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -81,7 +80,7 @@ def mine(
     if as_json:
         _print_json(summary)
     note(f"{counted(summary.pairs, 'pair')} of {counted(summary.videos, 'video')}: {summary.table}")
-    note(f"Next: drivegaze curate {'caption' if subset else 'select'} {shlex.quote(str(folder))}")
+    _note_commands(summary)
 
 
 @curate.command()
@@ -176,5 +175,10 @@ def _report(summary: "Summary", as_json: bool) -> None:
         for name, problem in list(summary.problems.items())[:_PROBLEMS_SHOWN]:
             note(f"- {name}: {problem[:_PROBLEM_LENGTH]}")
         note(f"Write their sentences in {summary.table}, unselect them, or run `curate caption`.")
-    root = shlex.quote(str(summary.dataset))
-    note(f"Look through {summary.sheet}. The dataset is: --dataset folder --root {root}")
+    note(f"Look through {summary.sheet}. The dataset is in {summary.dataset}.")
+    _note_commands(summary)
+
+
+def _note_commands(summary: "Summary") -> None:
+    for purpose, command in summary.commands.items():
+        note(f"{purpose}:\n  {command}")

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from drivegaze.captioner import Captioner
-from drivegaze.common.errors import InputError, counted
+from drivegaze.common.errors import InputError
 from drivegaze.common.progress import log
 from drivegaze.curation.asking import Asker
 from drivegaze.curation.drafts import PROMPT, parse_draft
 from drivegaze.curation.exporting import Summary, require_selection, write_outputs
-from drivegaze.curation.workspace import SENTENCES, TABLE, Workspace
+from drivegaze.curation.workspace import SENTENCES, Workspace
 from drivegaze.media.overlay import overlay
 
 
@@ -31,7 +31,7 @@ def caption(
 
     Args:
         captioner: Drafts for the pairs that have no sentence yet. `options` are for loading it.
-        keep_texts: Use the dataset's own references instead, with no model.
+        keep_texts: Use the dataset's own references, with no model, wherever a person has written none.
         replace: Draft again where an earlier draft is neither edited nor checked.
     """
     if (captioner is None) != keep_texts or (keep_texts and (options or replace)):
@@ -52,8 +52,6 @@ def caption(
 def _keep_texts(workspace: Workspace) -> None:
     if not all(pair.references for pair in workspace.record.pairs):
         raise InputError(f"{workspace.record.origin[0]} has no texts to keep. Draft some with --captioner.")
-    if written := sum(any(workspace.sentences(name)) for name in workspace.selected):
-        log.warning("The sentences of %s stay in %s, but are not used.", counted(written, "pair"), TABLE)
 
 
 def _open_to_drafts(workspace: Workspace, replace: bool) -> list[str]:

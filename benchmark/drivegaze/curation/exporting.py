@@ -1,24 +1,24 @@
 """From the table to a `folder` dataset of the selected frames."""
 
 import json
+import shlex
 import shutil
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from drivegaze.common.errors import InputError, counted
 from drivegaze.common.files import write_text
+from drivegaze.curation.commands import next_commands
 from drivegaze.curation.drafts import as_sentence, faults_of
 from drivegaze.curation.sheet import contact_sheet
-from drivegaze.curation.workspace import TABLE, Workspace
+from drivegaze.curation.workspace import DATASET, SHEET, TABLE, Workspace, ledger_of
 from drivegaze.datasets.folder.manifest import MANIFEST, Manifest
 from drivegaze.digests import digest_file
 from drivegaze.media.tables import csv_text
-
-DATASET, SHEET = "dataset", "sheet.html"
 
 
 class Summary(NamedTuple):
@@ -29,6 +29,7 @@ class Summary(NamedTuple):
         texts: The number of selected pairs, by who wrote their text.
         problems: Why a selected pair has no text, where others have or a draft was tried.
         dataset: The root of the `folder` dataset, once it is written.
+        commands: What can be run next, by its purpose.
     """
 
     table: Path
@@ -40,6 +41,7 @@ class Summary(NamedTuple):
     problems: dict[str, str]
     dataset: Path | None = None
     sheet: Path | None = None
+    commands: Mapping[str, str] = {}
 
 
 def export(folder: str | Path) -> Summary:
@@ -50,11 +52,12 @@ def export(folder: str | Path) -> Summary:
 def require_selection(workspace: Workspace) -> None:
     if not workspace.selected:
         raise InputError(
-            f"No pair is selected in {workspace.folder / TABLE}. Mark some, or run: drivegaze curate select"
+            f"No pair is selected in {workspace.folder / TABLE}. Mark some, or run: "
+            f"drivegaze curate select {shlex.quote(str(workspace.folder))}"
         )
 
 
-def summarise(workspace: Workspace) -> Summary:
+def summarise(workspace: Workspace, is_exported: bool = False) -> Summary:
     selected, texts = workspace.selected, _texts(workspace)
     everyone, chosen = (Counter(map(workspace.scenario, names)) for names in (workspace.rows, selected))
     lacking = {name: _why_lacking(workspace, name) for name in selected if name not in texts}
@@ -66,31 +69,26 @@ def summarise(workspace: Workspace) -> Summary:
         scenarios={scenario: (everyone[scenario], chosen[scenario]) for scenario in sorted(everyone)},
         texts=dict(Counter(map(workspace.text_author, texts))),
         problems={name: why or "It has no text yet." for name, why in lacking.items() if why or texts},
+        dataset=workspace.folder / DATASET if is_exported else None,
+        sheet=workspace.folder / SHEET if is_exported else None,
+        commands=next_commands(workspace, is_exported, bool(lacking)),
     )
 
 
 def write_outputs(workspace: Workspace) -> Summary:
     """Save the table, then the dataset and the sheet. If any pair has a text, those without are left out."""
     require_selection(workspace)
+    workspace.drop_drafts()
     texts = _texts(workspace)
     for name in texts:
-        if not workspace.record.keeps_texts:  # what a person wrote is remarked on, but used
+        if not workspace.keeps_own_text(name):  # what a person wrote is remarked on, but used
             workspace.put(name, "problem", " ".join(faults_of(_sentences(workspace, name))))
     workspace.save()
-    summary, folder = summarise(workspace), workspace.folder
-    with TemporaryDirectory(prefix=".", dir=folder) as scratch:
-        _write_split(workspace, texts, Path(scratch, DATASET))
-        swap_in(Path(scratch, DATASET), folder / DATASET / workspace.record.split)
-    write_text(folder / SHEET, contact_sheet(workspace, summary.problems))
-    return summary._replace(dataset=folder / DATASET, sheet=folder / SHEET)
-
-
-def swap_in(new: Path, place: Path) -> None:
-    """Put a finished folder in its place. The old one moves beside where the new one was."""
-    place.parent.mkdir(exist_ok=True)
-    if place.exists():
-        place.rename(new.with_suffix(".old"))
-    new.rename(place)
+    summary = summarise(workspace, is_exported=True)
+    with ledger_of(workspace.folder).replacing(workspace.split_folder, SHEET) as scratch:
+        _write_split(workspace, texts, scratch / workspace.split_folder)
+        write_text(scratch / SHEET, contact_sheet(workspace, summary.problems, summary.commands))
+    return summary
 
 
 def _sentences(workspace: Workspace, name: str) -> list[str]:
@@ -98,15 +96,19 @@ def _sentences(workspace: Workspace, name: str) -> list[str]:
 
 
 def _texts(workspace: Workspace) -> dict[str, list[Any]]:
-    if workspace.record.keeps_texts:
-        return {name: workspace.pairs[name].references for name in workspace.selected}
-    sentences = {name: _sentences(workspace, name) for name in workspace.selected}
-    return {name: [" ".join(own)] for name, own in sentences.items() if all(own)}
+    texts: dict[str, list[Any]] = {}
+    for name in workspace.selected:
+        if workspace.keeps_own_text(name):
+            texts[name] = workspace.pairs[name].references
+        elif all(sentences := _sentences(workspace, name)):
+            texts[name] = [" ".join(sentences)]
+    return texts
 
 
 def _why_lacking(workspace: Workspace, name: str) -> str:
     if any(workspace.sentences(name)):
-        return " ".join(faults_of(_sentences(workspace, name)))
+        remedy = ["Write all four, or empty them to keep the dataset's text."] * workspace.record.keeps_texts
+        return " ".join([*faults_of(_sentences(workspace, name)), *remedy])
     return workspace.rows[name]["problem"]
 
 

@@ -7,9 +7,9 @@ from itertools import groupby
 
 import numpy as np
 
-from drivegaze.curation.videos import KeptFrames, sampled
 from drivegaze.datasets.base import Dataset
 from drivegaze.datasets.means import UNIFORM_SHARE
+from drivegaze.datasets.skimming import KeptFrames, sampled
 from drivegaze.datasets.truth import video_under
 
 GRID = (18, 32)

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import count
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -16,12 +15,12 @@ from drivegaze.common.cores import thread_count
 from drivegaze.common.errors import InputError, counted, listing
 from drivegaze.common.progress import log, track
 from drivegaze.curation.algorithm import PAPER_RATE, Curves, Rules, best_anchors, likely_frames, measure
-from drivegaze.curation.exporting import Summary, summarise, swap_in
+from drivegaze.curation.exporting import Summary, summarise
 from drivegaze.curation.histograms import histograms
 from drivegaze.curation.lists import held_frames, listed_frames
-from drivegaze.curation.videos import KeptFrames, seeking
-from drivegaze.curation.workspace import PAIRS, RECORD, TABLE, Pair, Record, Workspace, file_stem
+from drivegaze.curation.workspace import PAIRS, RECORD, TABLE, Pair, Record, Workspace, file_stem, ledger_of
 from drivegaze.datasets.base import MOST_RATE, Dataset
+from drivegaze.datasets.skimming import KeptFrames, seeking
 from drivegaze.datasets.truth import video_under
 from drivegaze.media.ids import Frame
 from drivegaze.media.layout import canonical, natural_order
@@ -53,10 +52,9 @@ def mine(
     threads = thread_count(workers)
     _check(dataset, folder, rate, replace)
     listed = listed_frames(dataset, Path(subset).expanduser()) if subset else {}
-    folder.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(prefix=".", dir=folder) as scratch:
-        miner = _Miner(dataset, checked, rate, Path(scratch, PAIRS))
-        pairs = miner.run(listed, threads)
+    (ledger := ledger_of(folder)).require_unedited(PAIRS)
+    with ledger.replacing(PAIRS) as scratch:
+        pairs = _Miner(dataset, checked, rate, scratch / PAIRS).run(listed, threads)
         record = Record(
             origin=dataset.origin,
             split=dataset.split,  # type: ignore[arg-type]
@@ -69,8 +67,7 @@ def mine(
         for name, pair in workspace.pairs.items() if listed else ():
             # As if typed, so that `select` keeps them.
             workspace.rows[name] |= {"scenario": listed[pair.video, pair.frame], "selected": "yes"}
-        _set_aside(folder / TABLE)
-        swap_in(miner.output, folder / PAIRS)
+    _set_aside(folder / TABLE)
     workspace.save()
     return summarise(workspace)
 

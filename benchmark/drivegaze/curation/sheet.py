@@ -13,7 +13,7 @@ from drivegaze.reports.html import jpeg_address, render
 _SIDE = 640  # pixels
 
 
-def contact_sheet(workspace: Workspace, problems: Mapping[str, str]) -> str:
+def contact_sheet(workspace: Workspace, problems: Mapping[str, str], commands: Mapping[str, str]) -> str:
     record, scenarios = workspace.record, defaultdict(list)
     for name in workspace.selected:
         pair, row = workspace.pairs[name], workspace.rows[name]
@@ -26,10 +26,12 @@ def contact_sheet(workspace: Workspace, problems: Mapping[str, str]) -> str:
                 "id": name,
                 "pair": pair,
                 "pictures": [_picture(workspace, stem) for stem in pair.stems],
-                "texts": kept if record.keeps_texts else [(key, row[key]) for key in SENTENCES if row[key]],
+                "texts": kept
+                if workspace.keeps_own_text(name)
+                else [(key, row[key]) for key in SENTENCES if row[key]],
                 "text_by": workspace.text_author(name),
                 "scenario_by": workspace.scenario_author(name),
-                "problem": problems.get(name, "" if record.keeps_texts else row["problem"]),
+                "problem": problems.get(name, row["problem"]),
             }
         )
     return render(
@@ -37,6 +39,7 @@ def contact_sheet(workspace: Workspace, problems: Mapping[str, str]) -> str:
         "sheet.html",
         record=record,
         table=TABLE,
+        commands=commands,
         count=len(workspace.selected),
         scenarios=sorted(scenarios.items()),
     )

@@ -11,21 +11,29 @@ from pydantic import BaseModel, ValidationError
 
 from drivegaze.common.errors import InputError
 from drivegaze.common.files import stage_text
+from drivegaze.common.ledger import Ledger
 from drivegaze.curation.algorithm import Rules
 from drivegaze.curation.lists import marks
-from drivegaze.datasets.folder.manifest import CURATION_TABLE
+from drivegaze.datasets.folder.manifest import CURATION_TABLE, MANIFEST
 from drivegaze.media import cells, tables
 from drivegaze.media.entries import file_entry
 from drivegaze.media.images import decode_map, decode_picture
 from drivegaze.media.layout import Matcher, canonical
 from drivegaze.models.cards import Strict, explain
 
-RECORD, TABLE, PAIRS = "curation.json", CURATION_TABLE, "pairs"
+RECORD, TABLE, PAIRS, DATASET, SHEET = "curation.json", CURATION_TABLE, "pairs", "dataset", "sheet.html"
+SPLIT_FILES = ("labels.csv", "texts.json", MANIFEST)
 SENTENCES = ("scene", "current", "next", "why")
 _EDITABLE = ("id", "scenario", "selected", *SENTENCES, "checked")
 _COLUMNS = ("id", "next_frame", "kl", "scenario", "selected", *SENTENCES, "checked")
 _REMARKS = ("scenario_by", "text_by", "problem")
 USER = "user"
+
+
+def ledger_of(folder: Path) -> Ledger:
+    """The list of the pictures, the dataset and the sheet that the steps wrote into a working folder."""
+    in_split = (f"{DATASET}/*/{name}" for name in (*SPLIT_FILES, "maps/*.png", "frames/*.png"))
+    return Ledger(folder, (f"{PAIRS}/*/*.png", SHEET, *in_split), f"Texts and labels are edited in {TABLE}.")
 
 
 def file_stem(video: str, frame: int) -> str:
@@ -56,7 +64,7 @@ class Record(BaseModel):
     Attributes:
         written: For each pair, what a step last put in each cell. A cell that differs is a person's.
         authors: For each pair, where the "scenario" and the "text" in `written` came from.
-        keeps_texts: The dataset's own texts stand in place of drafts.
+        keeps_texts: The dataset's own text stands wherever a person has written none.
     """
 
     version: Literal[1] = 1
@@ -87,7 +95,7 @@ class Workspace:
     def open(cls, folder: str | Path) -> Self:
         folder = Path(folder).expanduser()
         if not (path := folder / RECORD).is_file():
-            raise InputError(f"{folder} holds no mined pairs. Start with: drivegaze curate mine")
+            raise InputError(f"{folder} holds no mined pairs. Start with `drivegaze curate mine`.")
         try:
             workspace = cls(folder, Record.model_validate_json(path.read_bytes()))
         except ValidationError as error:
@@ -95,7 +103,14 @@ class Workspace:
                 f"{path} is damaged, or from a newer drivegaze ({explain(error)[0]}). Mine again."
             ) from error
         workspace.read_table()
+        # Before any work, so that no model is asked in vain.
+        split = workspace.split_folder
+        ledger_of(folder).require_unedited(SHEET, split, *(f"{split}/{name}" for name in SPLIT_FILES))
         return workspace
+
+    @property
+    def split_folder(self) -> str:
+        return f"{DATASET}/{self.record.split}"
 
     def read_table(self) -> None:
         path = self.folder / TABLE
@@ -185,9 +200,20 @@ class Workspace:
     def sentences(self, name: str) -> list[str]:
         return [self.rows[name][column] for column in SENTENCES]
 
+    def keeps_own_text(self, name: str) -> bool:
+        """Whether the dataset's text stands for a pair. A person's sentences always come before it."""
+        return self.record.keeps_texts and not (any(self.sentences(name)) and self.has_human_text(name))
+
+    def drop_drafts(self) -> None:
+        """Empty the drafts that nobody has edited or checked, so that the table holds only what is used."""
+        for name in filter(self.keeps_own_text, self.rows):
+            for column in (*SENTENCES, "problem"):
+                self.put(name, column, "")
+            self.credit(name, "text", "")
+
     def text_author(self, name: str) -> str:
         """A draft stays a model's, edited or not, until it is marked checked."""
-        if self.record.keeps_texts:
+        if self.keeps_own_text(name):
             return "dataset" * (self.rows[name]["selected"] == "yes")
         if not any(self.sentences(name)):
             return ""

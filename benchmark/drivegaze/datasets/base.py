@@ -114,11 +114,13 @@ class Dataset(ABC):
             lambda layer: through(self.pictures(video) if layer == "video" else self.layer(video, layer)),
         )
 
-    def visit(self, rows: Iterable[int]) -> Iterator[tuple[int, VideoReader, int]]:
+    def visit(
+        self, rows: Iterable[int], through: Callable[[Any], Any] = lambda source: source
+    ) -> Iterator[tuple[int, VideoReader, int]]:
         """Yield some rows of `frames` in rising order, each with its open video and its frame's number."""
         videos = self.frames["video"].to_numpy()
         for video, own in groupby(sorted(rows), videos.__getitem__):
-            with self.read(video, layers=()) as reader:
+            with self.read(video, layers=(), through=through) as reader:
                 yield from ((row, reader, int(self._numbers[row])) for row in own)
 
     def map_blocks(self, function: Callable[[Block], Outcome], title: str) -> Iterator[Outcome]:

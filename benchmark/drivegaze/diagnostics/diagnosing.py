@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from drivegaze.common.cores import thread_count
@@ -17,7 +18,7 @@ from drivegaze.diagnostics.findings import OWN_COLUMNS, Findings
 from drivegaze.diagnostics.folder import check_folder, write_folder
 from drivegaze.diagnostics.gallery import gallery_page
 from drivegaze.diagnostics.probing import MapObserver, Seen
-from drivegaze.diagnostics.shortlist import Pick, Ranking, Shortlist
+from drivegaze.diagnostics.shortlist import Offer, Pick, Shortlists
 from drivegaze.diagnostics.subjects import Diagnosed, as_source, same_subset, shared_benchmark
 from drivegaze.diagnostics.tables import strata_table
 from drivegaze.diagnostics.vocabulary import Vocabulary
@@ -30,10 +31,11 @@ from drivegaze.reports.table import Table
 from drivegaze.results.entries import PRIMARY
 from drivegaze.results.result import Names, Result, split_names
 from drivegaze.running.benchmark import Benchmark, benchmarks
-from drivegaze.running.models import fitted
+from drivegaze.running.models import Model, fitted
 from drivegaze.running.runs import Executor, raise_faults, score_dataset
 
 MOST_SHOWN = 200
+_INCONSISTENT = "Least consistent explanations"
 
 
 @dataclass(eq=False)
@@ -42,7 +44,7 @@ class Diagnosis:
 
     Attributes:
         subjects: The findings on each subject, in the order given.
-        shown: The frames of the gallery, under each of its headings.
+        shown: The frames of the gallery, under each of its headings, with no filter.
         page: The gallery, if it was written.
     """
 
@@ -155,10 +157,9 @@ def diagnose(
     grounder = grounder_for(
         model.card.outputs for model in models
     )  # before the work, as far as the cards tell
-    models, ranked_by = [fitted(model, opened) for model in models], metric or PRIMARY[0]
-    direction = find_metric(ranked_by, [each.metric for each in added]).higher_is_better
-    ranking = Ranking(opened, len(subjects), count, direction)
-    observer = MapObserver(benchmark, models, ranking, ranked_by)
+    models, shortlists = [fitted(model, opened) for model in models], Shortlists(opened, axes, count)
+    ranked_by = find_metric(metric or PRIMARY[0], [each.metric for each in added])
+    observer = MapObserver(benchmark, models, shortlists, ranked_by)
     scores = score_dataset(
         Executor(opened, threads), models, benchmark.scorers, [observer], verb="Diagnosing"
     )
@@ -171,25 +172,33 @@ def diagnose(
     )
 
     findings = [
-        _findings(name, result, each, grounder, metric)
-        for name, result, each in zip(_names(subjects, scored), scored, seen, strict=True)
+        _findings(name, result, each, grounder, metric, model)
+        for name, result, each, model in zip(_names(subjects, scored), scored, seen, models, strict=True)
     ]
-    rows = seen[0].rows
-    if (ranked := scored[0].record.metric(metric)).is_text:
-        ranking = Ranking(opened, len(subjects), count, ranked.higher_is_better)
-        ranking.offer(rows, [each.frames[metric].to_numpy() for each in findings], observer.sketched)
-    headings = ["Worst frames"] if against is None else ["Largest losses", "Largest gains"]
-    shown = {heading: each.picks() for heading, each in zip(headings, ranking.shortlists, strict=True)}
-    if "consistency" in (latest := findings[-1].frames):
-        unsupported = Shortlist(opened, count)
-        unsupported.offer(rows, -latest["consistency"].to_numpy(), observer.sketched)
-        shown["Least consistent explanations"] = unsupported.picks()
-
+    _offer_texts(findings, shortlists, observer)
+    shown = {heading: lists[(), ""] for heading, lists in shortlists.picks().items()}
     diagnosis = Diagnosis(findings, axes, shown, [grounder.locator.source] if grounder else [])
     if folder:
-        page = gallery_page(findings, diagnosis.report(), shown, grounder)
+        page = gallery_page(findings, axes, diagnosis.report(), shortlists, grounder)
         diagnosis.page = write_folder(folder, page, diagnosis.frames)
     return diagnosis
+
+
+def _offer_texts(findings: list[Findings], shortlists: Shortlists, observer: MapObserver) -> None:
+    """Choose the frames by what is known only after the run: the scores of texts, and their consistency."""
+    frames, metric = findings[-1].frames, findings[-1].result.record.metric(findings[-1].metric)
+    failures = frames["failure"].cat.codes.to_numpy() if "failure" in frames else np.full(len(frames), -1)
+
+    def offer(merits: pd.Series, ties: pd.Series) -> Offer:
+        values = merits.to_numpy(float), ties.fillna(0).to_numpy(float)
+        return Offer(frames.index.to_numpy(), *values, failures, observer.sketched)
+
+    if metric.is_text:
+        *earlier, losses = (-metric.sign * each.frames[metric.key] for each in findings)
+        # Many answers score exactly 0, and ROUGE-L still tells them apart.
+        shortlists.add_scores(offer(losses, -frames.get("rouge_l", 0 * losses)), *map(np.asarray, earlier))
+    if "consistency" in frames:
+        shortlists.add(_INCONSISTENT, offer(-frames["consistency"], frames["shuffled"]))
 
 
 def _subjects(given: list[Any], predictions: Sequence[Any], results: str | Path) -> list[Diagnosed]:
@@ -266,7 +275,9 @@ def _names(subjects: list[Diagnosed], results: list[Result]) -> list[str]:
     return names if len(set(names)) == len(names) else [f"{names[0]} (first)", f"{names[1]} (second)"]
 
 
-def _findings(name: str, result: Result, seen: Seen, grounder: Grounder | None, metric: str) -> Findings:
+def _findings(
+    name: str, result: Result, seen: Seen, grounder: Grounder | None, metric: str, model: Model
+) -> Findings:
     assert result.scores is not None
     rows, shuffled = seen.rows, None
     frames = result.scores.drop(columns=list(OWN_COLUMNS), errors="ignore")  # an axis may have any name
@@ -279,4 +290,10 @@ def _findings(name: str, result: Result, seen: Seen, grounder: Grounder | None, 
             shuffled = found.shuffled[rows]
             frames["consistency"] = found.own[rows]
             frames["shuffled"] = pd.DataFrame(shuffled, rows).mean(axis=1)
-    return Findings(name, result, seen.dataset, frames, metric, shuffled)
+    return Findings(name, result, seen.dataset, frames, metric, shuffled, _source(model))
+
+
+def _source(model: Model) -> str:
+    if isinstance(given := model.spec.reference, Path):
+        return f"the files in {given}"
+    return f"the model {given}" if isinstance(given, str) else "an object in Python"

@@ -12,6 +12,7 @@ from drivegaze.diagnostics.consistency import separation
 from drivegaze.diagnostics.prioritisation import FAILURES, FIGURES, MapDiagnosis
 from drivegaze.results.result import Names, Result
 from drivegaze.results.statistics import Estimate, Selection
+from drivegaze.results.sums import POOLED
 
 AT_THE_EDGE = 0.1  # a frame with a smaller edge share is "in view"
 CONSISTENCY = ("named", "grounded", "consistency", "shuffled")
@@ -32,6 +33,7 @@ class Findings:
             fields of `MapDiagnosis`, and its `text` with the columns of `CONSISTENCY`, as far as they apply.
         metric: The score that stands beside the figures.
         shuffled: The consistency of each frame under each shuffle.
+        source: The model or the files that made its predictions.
     """
 
     name: str
@@ -40,14 +42,13 @@ class Findings:
     frames: pd.DataFrame
     metric: str
     shuffled: np.ndarray | None = None
+    source: str = ""
 
     def figures(self, selection: Selection = ()) -> dict[str, Figure]:
         """Means over a stratum's frames, with 95% intervals over its videos. Undefined ones are left out."""
         frames, chosen = self.frames, np.ones(len(self.frames), bool)
         for axis, stratum in selection:
-            labels, strata_in = self.dataset.frames[axis], self.dataset.axes[axis].strata_in
-            fitting = [label for label in labels.unique() if stratum in strata_in(label)]
-            chosen &= labels.isin(fitting).to_numpy()[frames.index]
+            chosen &= in_stratum(self.dataset, axis, stratum)[frames.index]
         estimates = {self.metric: self.result.sums.estimate(self.metric, selection)}
         videos = self._videos[chosen]
         estimates |= {key: _mean(column[chosen], videos) for key, column in self._columns.items()}
@@ -73,7 +74,7 @@ class Findings:
         if "failure" in frames:
             columns["spread"] = np.log(columns["spread"])
             columns |= {name: (frames["failure"] == name).to_numpy(float) for name in FAILURES}
-            if not self.metric.startswith("bleu") and self.metric in frames:  # BLEU is no mean of frames
+            if self.metric.rpartition(".")[2] not in POOLED and self.metric in frames:  # a mean of frames
                 columns["in_view"] = np.where(columns["edge"] < AT_THE_EDGE, frames[self.metric], np.nan)
         return columns
 
@@ -103,6 +104,12 @@ class Findings:
                 axis: {each[0][1]: stratum(each) for each in self.result.selections([axis])} for axis in axes
             },
         }
+
+
+def in_stratum(dataset: Dataset, axis: str, stratum: str) -> np.ndarray:
+    """Whether each row of a dataset is in a stratum."""
+    labels, strata_in = dataset.frames[axis], dataset.axes[axis].strata_in
+    return labels.isin([label for label in labels.unique() if stratum in strata_in(label)]).to_numpy()
 
 
 def _mean(values: np.ndarray, videos: np.ndarray) -> Estimate | None:

@@ -1,131 +1,108 @@
 """The gallery: one HTML file that needs no other."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
 
-import numpy as np
-import pandas as pd
-from PIL import Image
-
-from drivegaze.common.terms import Text
-from drivegaze.datasets.reading import VideoReader
-from drivegaze.diagnostics.consistency import Grounder, Place
+from drivegaze.common.errors import listing
+from drivegaze.datasets.skimming import seeking
+from drivegaze.diagnostics.consistency import Grounder
+from drivegaze.diagnostics.exhibits import exhibit
 from drivegaze.diagnostics.findings import Findings
-from drivegaze.diagnostics.shortlist import Pick
-from drivegaze.diagnostics.timeplots import MANOEUVRES, time_plots
-from drivegaze.media.overlay import overlay
-from drivegaze.reports.html import jpeg_address, render
+from drivegaze.diagnostics.prioritisation import FAILURES
+from drivegaze.diagnostics.shortlist import MOST_PLOTS, Filter, Pick, Shortlists
+from drivegaze.diagnostics.tables import COLUMNS, FRAMES, selections_of
+from drivegaze.diagnostics.terms import FAILURE_TERMS, MANOEUVRES, STRATUM_TERMS
+from drivegaze.diagnostics.timeplots import time_plots
+from drivegaze.reports.content import Cell, Row
+from drivegaze.reports.html import render
 from drivegaze.reports.table import Table
+from drivegaze.results.statistics import Selection
 
-_WIDTH = 640
-_PLAIN_GROUND = (52, 56, 64)
-_SCORES = ("kld", "cc", "sim", "nss", "cider_r", "rouge_l")
-_FIGURES = {
-    "missed": "Missed",
-    "spurious": "Spurious",
-    "spread": "Spread",
-    "peak_distance": "Peak distance",
-    "consistency": "Consistency",
-    "shuffled": "Shuffled",
-}
-
-
-class Panel(NamedTuple):
-    title: str
-    picture: str | None
-    text: str = ""
-    figures: Mapping[str, float] = {}
-    failure: str | None = None
-    places: list[Place] | None = None
-
-
-class Exhibit(NamedTuple):
-    title: str
-    labels: list[str]
-    panels: list[Panel]
+_SCRIPTS = ("elements.js", "address.js", "headings.js", "gallery.js")
 
 
 def gallery_page(
-    subjects: list[Findings], table: Table, shown: Mapping[str, list[Pick]], grounder: Grounder | None
+    subjects: list[Findings], axes: list[str], table: Table, shortlists: Shortlists, grounder: Grounder | None
 ) -> str:
+    """The page of a diagnosis. Each frame is in it once, however many lists and plots lead to it."""
+    headings, spikes, latest = shortlists.picks(), shortlists.spikes(), subjects[-1]
+    marked = [*spikes, *(pick for lists in headings.values() for pick in lists[(), ""])]
+    plots = time_plots(subjects, {pick.row for pick in marked}, MOST_PLOTS)
+    plotted = {mark.row for plot in plots for mark in plot.marks}
+    listed = [pick for lists in headings.values() for picks in lists.values() for pick in picks]
     picks: dict[int, Pick] = {}
-    for pick in (pick for each in shown.values() for pick in each):
-        picks.setdefault(pick.row, pick)
-    exhibits = {
-        row: _exhibit(subjects, picks[row], reader, frame, grounder)
-        for row, reader, frame in subjects[0].dataset.visit(picks)
-    }
-    anchors: dict[int, str] = {}
-    for number, each in enumerate(shown.values(), 1):
-        anchors = {pick.row: f"frame-{number}-{place}" for place, pick in enumerate(each, 1)} | anchors
-    plots = time_plots(subjects, anchors)
+    for pick in (*(pick for pick in spikes if pick.row in plotted), *listed):
+        picks.setdefault(pick.row, pick)  # the first has the finest maps
+    selections = selections_of(latest.result, axes)
     shaded = {action for plot in plots for action, _, _ in plot.shades}
     return render(
         "drivegaze.diagnostics",
         "gallery.html",
-        names=[each.name for each in subjects],
-        result=subjects[0].result,
-        metric=subjects[0].result.record.metric(subjects[0].metric),
+        _SCRIPTS,
+        subjects={each.name: _facts(each) for each in subjects},
+        result=latest.result,
+        metric=latest.result.record.metric(latest.metric),
         table=table,
-        galleries={heading: [exhibits[pick.row] for pick in each] for heading, each in shown.items()},
+        stratum_ids=[_id(each) if not each or each in shortlists.strata else None for each in selections],
+        failure_columns={COLUMNS[name]: name for name in FAILURES},
+        failure_terms=FAILURE_TERMS if "failure" in latest.frames else {},
+        exhibits={
+            row: exhibit(subjects, picks[row], reader, frame, grounder)
+            for row, reader, frame in latest.dataset.visit(picks, seeking)
+        },
+        apart=shortlists.apart,
         plots=plots,
+        most_plots=MOST_PLOTS,
         manoeuvres={action: name for action, name in MANOEUVRES.items() if action in shaded},
+        data={
+            "headings": [{"title": title, "lists": _lists(lists)} for title, lists in headings.items()],
+            "strata": [
+                _stratum(selection, row)
+                for selection, row in zip(selections, table.sections[-1].rows, strict=True)
+                if not selection or selection in shortlists.strata
+            ],
+            "failures": FAILURE_TERMS if "failure" in latest.frames else {},
+        },
     )
 
 
-def _exhibit(
-    subjects: list[Findings], pick: Pick, reader: VideoReader, frame: int, grounder: Grounder | None
-) -> Exhibit:
-    dataset, (true, *predicted) = subjects[0].dataset, pick.maps
-    facts, has_pictures = dataset.frames.loc[pick.row], "video" in dataset.inputs
-    ground = _ground(reader.image(frame) if has_pictures else None, pick.maps)
-
-    def drawn(density: np.ndarray | None, is_needed: bool = False) -> str | None:
-        if density is None:
-            return jpeg_address(ground) if is_needed else None
-        return jpeg_address(overlay(ground, density))
-
-    reference = _plain(facts["references"][0]) if "references" in facts else ""
-    edge = _numbers(subjects[0].frames.loc[pick.row], {"edge": "Edge"})
-    panels = [Panel("Frame", jpeg_address(ground))] if has_pictures and true is not None else []
-    panels.append(Panel("Truth", drawn(true, has_pictures), reference, edge))
-    for findings, density in zip(subjects, predicted, strict=True):
-        found, places = findings.frames.loc[pick.row], None
-        if grounder and "text" in found:
-            places = grounder.places(grounder.mentions(found["text"]), reader, frame)
-        keys = dict.fromkeys([findings.metric, *_SCORES])
-        failure = found.get("failure")
-        panels.append(
-            Panel(
-                findings.name,
-                drawn(density, has_pictures or bool(places)),
-                _plain(found.get("text", "")),
-                _numbers(found, {key: findings.result.record.metric(key).label for key in keys} | _FIGURES),
-                failure if isinstance(failure, str) else None,
-                places,
-            )
-        )
-    is_still = not (dataset.has_clips or frame)
-    title = facts.get("id", reader.video if is_still else f"Video {reader.video}, frame {frame}")
-    return Exhibit(title, [f"{axis}: {facts[axis]}" for axis in dataset.axes if facts[axis]], panels)
+def _facts(findings: Findings) -> dict[str, str]:
+    """What a subject is, and where its predictions came from."""
+    record = findings.result.record
+    facts = {
+        "What it is": record.card.summary,
+        "Predictions of": findings.source,
+        "Options": listing([f"{key}={value}" for key, value in record.options.items()]),
+        "Seed": str(record.seed or ""),
+    }
+    if path := findings.result.path:
+        commit = f", at commit {record.provenance.commit[:8]}" if record.provenance.commit else ""
+        facts["Stored"] = f"{path}, on {record.provenance.time[:10]}{commit}"
+    return {name: fact for name, fact in facts.items() if fact}
 
 
-def _ground(picture: np.ndarray | None, maps: list[np.ndarray | None]) -> np.ndarray:
-    shapes = [each.shape[:2] for each in (picture, *maps) if each is not None]
-    height, width = (*shapes, (9, 16))[0]
-    size = [max(round(side * _WIDTH / max(height, width)), 1) for side in (width, height)]
-    image = Image.new("RGB", (1, 1), _PLAIN_GROUND) if picture is None else Image.fromarray(picture)
-    return np.asarray(image.resize((size[0], size[1])))
+def _id(selection: Selection) -> str:
+    return ":".join(selection[0]) if selection else ""
 
 
-def _numbers(found: Any, labels: Mapping[str, str]) -> dict[str, float]:
-    return {label: found[key] for key, label in labels.items() if pd.notna(found.get(key))}
+def _lists(lists: Mapping[Filter, list[Pick]]) -> dict[str, list[int]]:
+    return {
+        f"{_id(stratum)}|{failure}": [pick.row for pick in picks]
+        for (stratum, failure), picks in lists.items()
+        if picks
+    }
 
 
-def _plain(text: Text) -> str:
-    plain = (
-        text
-        if isinstance(text, str)
-        else "\n".join(f"{key.capitalize()}: {part}" for key, part in text.items())
-    )
-    return plain.encode(errors="replace").decode()  # JSON can hold half of a surrogate pair
+def _stratum(selection: Selection, row: Row) -> dict[str, object]:
+    axis, name = selection[0] if selection else ("", "All frames")
+    frames = row.cells[FRAMES]
+    assert isinstance(frames, Cell)
+    return {
+        "id": _id(selection),
+        "axis": axis,
+        "name": name,
+        "meaning": STRATUM_TERMS.get(axis, {}).get(name, ""),
+        "frames": f"{frames.value:,.0f}",
+        "shares": {
+            each: cell.text for each in FAILURES if isinstance(cell := row.cells.get(COLUMNS[each]), Cell)
+        },
+    }

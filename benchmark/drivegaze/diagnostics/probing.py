@@ -18,8 +18,9 @@ from drivegaze.diagnostics.prioritisation import (
     edge_shares,
     true_densities,
 )
-from drivegaze.diagnostics.shortlist import Ranking
+from drivegaze.diagnostics.shortlist import Offer, Shortlists
 from drivegaze.metrics.maps.resize import resize
+from drivegaze.metrics.metric import Metric
 from drivegaze.results.result import Result
 from drivegaze.running.benchmark import Benchmark
 from drivegaze.running.models import Model
@@ -42,19 +43,22 @@ class Seen(NamedTuple):
 
 
 class MapObserver(Observer):
-    """Measures how each map fails, and offers it to a ranking by one metric.
+    """Measures how each map fails, and offers it to the gallery's shortlists by one metric.
 
     Beside texts, whose scores and shuffles are not known until the end, it leaves a sketch of each map in
     a temporary file.
     """
 
-    def __init__(self, benchmark: Benchmark, models: Sequence[Model], ranking: Ranking, metric: str) -> None:
-        self._benchmark, self._models, self._ranking = benchmark, models, ranking
+    def __init__(
+        self, benchmark: Benchmark, models: Sequence[Model], shortlists: Shortlists, metric: Metric
+    ) -> None:
+        self._benchmark, self._models = benchmark, models
+        self._shortlists, self._sign = shortlists, metric.sign
         self._column = next(
             (
-                (sheet, each.keys.index(metric))
+                (sheet, each.keys.index(metric.key))
                 for sheet, each in enumerate(benchmark.scorers)
-                if metric in each.keys
+                if metric.key in each.keys
             ),
             None,
         )
@@ -85,12 +89,13 @@ class MapObserver(Observer):
         if true is not None and self._column and all(predicted):
             sheet, column = self._column
             every = dict(enumerate(true)), *predicted
-            self._ranking.offer(
-                rows,
-                [block.sheets[model][sheet][:, column] for model in self._models],
-                # Copies, so that the block can be freed.
-                lambda row: [copy.copy(each.get(int(rows.searchsorted(row)))) for each in every],
-            )
+            *earlier, losses = (-self._sign * block.sheets[model][sheet][:, column] for model in self._models)
+
+            def copies(row: int) -> list[np.ndarray | None]:  # so that the block can be freed
+                return [copy.copy(each.get(int(rows.searchsorted(row)))) for each in every]
+
+            failures = self._figures[-1, rows, -1].astype(int)
+            self._shortlists.add_scores(Offer(rows, losses, np.zeros(len(rows)), failures, copies), *earlier)
 
     def seen(self, scores: Sequence[Scores]) -> list[Seen]:
         """What the finished run showed of each model."""

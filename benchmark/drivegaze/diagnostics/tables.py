@@ -5,11 +5,12 @@ from drivegaze.diagnostics.findings import AT_THE_EDGE, Figure, Findings
 from drivegaze.diagnostics.prioritisation import FAILURES
 from drivegaze.reports.content import THIN_MARK, Cell, Column, Row, Section
 from drivegaze.reports.table import Table
-from drivegaze.results.statistics import FEWEST_VIDEOS
+from drivegaze.results.result import Result
+from drivegaze.results.statistics import FEWEST_VIDEOS, Selection
 
-_STRATUM, _FRAMES, _VIDEOS = Column("", "Stratum"), Column("Score", "Frames"), Column("Score", "Videos")
+_STRATUM, FRAMES, _VIDEOS = Column("", "Stratum"), Column("Score", "Frames"), Column("Score", "Videos")
 _MAPS, _CLASSES, _TEXTS = "Prioritisation", "Failure classes, % of frames", "Consistency of map and text"
-_COLUMNS = {
+COLUMNS = {
     "edge": Column(_MAPS, "Edge"),
     "missed": Column(_MAPS, "Missed"),
     "spurious": Column(_MAPS, "Spurious"),
@@ -36,15 +37,15 @@ _LEGEND = {
 def strata_table(subjects: list[Findings], axes: list[str], notes: list[str]) -> Table:
     """A section per subject."""
     metric = subjects[0].result.record.metric(subjects[0].metric)
-    columns = {metric.key: Column("Score", metric.heading), "in_view": Column("Score", "In view")} | _COLUMNS
+    columns = {metric.key: Column("Score", metric.heading), "in_view": Column("Score", "In view")} | COLUMNS
     sections = []
     for findings in subjects:
         result, rows = findings.result, []
-        for selection in [(), *(each for axis in axes for each in result.selections([axis]))]:
+        for selection in selections_of(result, axes):
             (axis, stratum), (frames, videos) = (*selection, ("", "all"))[0], result.sums.size(selection)
             cells: dict[Column, Cell | str] = {
                 _STRATUM: stratum + THIN_MARK * (videos < FEWEST_VIDEOS),
-                _FRAMES: Cell(frames, digits=0),
+                FRAMES: Cell(frames, digits=0),
                 _VIDEOS: Cell(videos, digits=0),
             }
             cells |= {columns[key]: _cell(key, each) for key, each in findings.figures(selection).items()}
@@ -52,11 +53,16 @@ def strata_table(subjects: list[Findings], axes: list[str], notes: list[str]) ->
         title = f"{findings.name}{' (untrained)' * result.record.card.untrained} on {result.signature.title}"
         sections.append(Section(title + " (synthetic)" * result.record.synthetic, rows, _grounded(findings)))
     filled = {column for section in sections for row in section.rows for column in row.cells}
-    order = [_FRAMES, _VIDEOS, *columns.values()]
+    order = [FRAMES, _VIDEOS, *columns.values()]
     legend = [note for key, note in _LEGEND.items() if columns[key] in filled]
     if any(THIN_MARK in str(row.cells[_STRATUM]) for section in sections for row in section.rows):
         legend.append(f"{THIN_MARK} Fewer than {FEWEST_VIDEOS} videos.")
     return Table([_STRATUM], [column for column in order if column in filled], sections, legend + notes)
+
+
+def selections_of(result: Result, axes: list[str]) -> list[Selection]:
+    """What the rows of a section are: all frames, then each stratum."""
+    return [(), *(each for axis in axes for each in result.selections([axis]))]
 
 
 def _cell(key: str, figure: Figure) -> Cell:

@@ -9,7 +9,7 @@ import numpy as np
 from drivegaze.results.record import FRAMES, Record, count_column
 from drivegaze.results.statistics import Estimate, Selection, jackknife
 
-_POOLED = ("bleu1", "bleu2", "bleu3", "bleu4", "meteor")  # from counts; any other metric is a mean
+POOLED = ("bleu1", "bleu2", "bleu3", "bleu4", "meteor")  # from counts; any other metric is a mean
 _MOST_IN_BATCH = 64  # strata of an axis
 
 
@@ -111,7 +111,7 @@ class _Batch:
 
     def _columns_of(self, metric: str, counts: np.ndarray) -> dict[str, np.ndarray]:
         part, dot, name = metric.rpartition(".")
-        if name not in _POOLED:
+        if name not in POOLED:
             return {"sum": self._summed(metric), "count": counts}
         prefix = part + dot
         own = [column for column in self._columns if column.startswith(prefix + name.rstrip("1234"))]

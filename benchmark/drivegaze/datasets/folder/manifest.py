@@ -1,5 +1,6 @@
 """The manifest that `curate` writes into each split."""
 
+import shlex
 from pathlib import Path
 from typing import Literal, Self
 
@@ -51,5 +52,5 @@ def _refuse_if_stale(root: Path) -> None:
         if not any(current in manifest.read_bytes() for manifest in root.glob(f"*/{MANIFEST}")):
             raise InputError(
                 f"{table} has changed since this dataset was written. "
-                f"Bring the dataset up to date with: drivegaze curate export {root.parent}"
+                f"Bring the dataset up to date with: drivegaze curate export {shlex.quote(str(root.parent))}"
             )

@@ -29,8 +29,8 @@ function choose(key, noun, options, idOf, usual = options[0]) {
 }
 
 /** The view that the state names, of `views` as [id, title, ...]. Links to the others keep the keys `kept`. */
-function chooseView(views, kept) {
-  const view = choose("view", "view", views, ([id]) => id);
+function chooseView(views, kept, usual) {
+  const view = choose("view", "view", views, ([id]) => id, usual);
   const links = () => {
     const shared = [...state].filter(([key]) => kept.includes(key));
     return views.map(([id, title]) =>

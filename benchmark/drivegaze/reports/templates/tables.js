@@ -66,6 +66,7 @@ function reveal(target) {
   if (!cell) return;
   const pinned = cell.parentElement.cells[0];
   cell.style.scrollMarginLeft = `${cell === pinned ? 0 : pinned.offsetWidth}px`;
+  cell.style.scrollMarginRight = "1.5rem";
   cell.style.scrollMarginTop = `${cell.closest("thead") ? 0 : cell.closest("table").tHead.offsetHeight}px`;
   cell.scrollIntoView({ block: "nearest", inline: "nearest" });
   placeHeadings();

@@ -112,19 +112,31 @@ function plainTable(label, { columns, rows, notes: lines = [] }, { keys = 1, plo
     rows.map((row) => row.cells[drawn]),
     false,
   );
+  const isNumber = (place) => columns[place].numeric || ["p", "Videos"].includes(columns[place].label);
   const headings = nodes([
     heading(columns[keys - 1].label),
     columns.map(
       (column, place) =>
         place >= keys && [
-          heading(breakable(column.label), column.numeric && "number"),
+          heading(breakable(column.label), isNumber(place) && "number"),
           place === drawn && plotHeading(),
         ],
     ),
   ]);
   const isWorse = (cell) => typeof cell === "string" && toneOf(cell) === "worse";
-  const textCell = (text) =>
-    h("td", { class: classes({ worse: isWorse(text), prose: text?.length > 20, unbroken: true }) }, text);
+  const textCell = (text, place) =>
+    h(
+      "td",
+      {
+        class: classes({
+          worse: isWorse(text),
+          prose: text?.length > 20,
+          unbroken: true,
+          number: isNumber(place),
+        }),
+      },
+      text,
+    );
   const line = ({ group, cells }, number) => [
     group !== (rows[number - 1]?.group ?? "") && groupRow(group, headings.length),
     h(
@@ -141,7 +153,7 @@ function plainTable(label, { columns, rows, notes: lines = [] }, { keys = 1, plo
       cells.map(
         (cell, place) =>
           place >= keys && [
-            columns[place].numeric ? scoreCell(cell, true) : textCell(cell),
+            columns[place].numeric ? scoreCell(cell, true) : textCell(cell, place),
             place === drawn && plot(cell, cells.some(isWorse) ? "worse" : "better"),
           ],
       ),

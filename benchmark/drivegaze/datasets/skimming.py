@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from av import VideoFrame
 
 Source = TypeVar("Source", bound=Frames | TruthSource)
+_FEWEST_LIT = 16  # points of a lattice that tell where a map's mass is
 _FULL_RANGE = bytes(round(min(max(level - 16, 0), 219) * 255 / 219) for level in range(256))
 
 
@@ -63,6 +64,13 @@ def _reading(source: Any, reader: Callable[[VideoFrames], VideoFrames]) -> Any:
 
 def _sparse_grid(least: tuple[int, int], frame: "VideoFrame") -> np.ndarray:
     stride = max(min(frame.height // least[0], frame.width // least[1]), 1)
+    grid = _lattice(frame, stride)
+    if stride == 1 or np.count_nonzero(grid > grid.min()) >= _FEWEST_LIT:
+        return grid
+    return grey_map(frame)  # what is lit may lie between the points of the lattice
+
+
+def _lattice(frame: "VideoFrame", stride: int) -> np.ndarray:
     taken = slice(stride // 2, None, stride)
     if frame.format.name != "yuv420p" or frame.color_range > 1:  # not the usual 16 to 235
         return grey_map(frame)[taken, taken]
