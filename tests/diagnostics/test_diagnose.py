@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import drivegaze
-from drivegaze.diagnostics.shortlist import Shortlist
+from drivegaze.diagnostics.shortlist import Offer, Shortlists
 
 FEW = "-d demo --every 16"
 OWN = """
@@ -84,13 +84,13 @@ def test_the_shortlist_is_the_same_in_any_order_and_shows_a_moment_once():
     demo, random = drivegaze.open_dataset("demo"), np.random.default_rng(0)
     merits, chosen = np.convolve(random.random(1290), np.ones(11), "valid").round(1), []
     for _ in range(4):
-        shortlist = Shortlist(demo, 5)
+        shortlists = Shortlists(demo, [], 5)
         for rows in np.split(random.permutation(1280), 40):
-            shortlist.offer(rows, merits[rows], lambda row: [])
-        chosen.append([pick.row for pick in shortlist.picks()])
+            shortlists.add("", Offer(rows, merits[rows], 0 * rows, np.full(32, -1), lambda row: []))
+        chosen.append([pick.row for pick in shortlists.picks()[""][(), ""]])
     assert chosen == [chosen[0]] * 4
     assert (len(chosen[0]), chosen[0][0]) == (5, merits.argmax())
-    assert all(a // 160 != b // 160 or b - a > 30 for a in chosen[0] for b in chosen[0] if a < b)
+    assert all(a // 160 != b // 160 or b - a >= 60 for a in chosen[0] for b in chosen[0] if a < b)
 
 
 def test_a_stored_result_of_a_registered_model_is_made_again(cli):

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -69,7 +69,7 @@ def _plot(
     drawn = np.append(worst, scores[-1, marked >= 0])
     low, high = drawn.min(), drawn.max()
 
-    def down(values: np.ndarray) -> np.ndarray:
+    def down(values: Any) -> Any:
         return 94 - 86 * (values - low) / (high - low or 1)
 
     return TimePlot(

@@ -97,7 +97,9 @@ def draw_grid(rows: Sequence[FrameRow], names: Sequence[str], metric: Metric, ca
                 box = np.divide((left, top - height, width, height), np.tile(figure.get_size_inches(), 2))
                 _draw(
                     figure.add_axes(tuple(box)),
-                    ground if panel is None or panel.map is None else overlay(ground, panel.map),
+                    ground
+                    if panel is None or panel.map is None
+                    else overlay(ground, panel.map, with_floor=True),
                     score,
                 )
             elif score:

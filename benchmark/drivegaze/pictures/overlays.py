@@ -62,7 +62,7 @@ def write_overlay(
         picture = decode()
         if maps:
             predicted = np.load(maps.path_of(video, number))
-            picture = overlay(picture, read_values(predicted, predicted.shape, values))
+            picture = overlay(picture, read_values(predicted, predicted.shape, values), with_floor=True)
         image = (
             ImageOps.pad(Image.fromarray(picture), size)
             if picture.shape[1::-1] != size

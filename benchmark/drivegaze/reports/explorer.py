@@ -9,6 +9,8 @@ from drivegaze.common.errors import counted, listing
 from drivegaze.metrics.catalog import BUILT_IN, IG_SHARE
 from drivegaze.reports.boards import ORIGINS, SYNTHETIC_WARNING, Board, Contest, inputs_of, submission_facts
 from drivegaze.reports.caveats import own_caveats
+from drivegaze.reports.content import Quantity
+from drivegaze.reports.costs import COST_NOTE, DEVICE
 from drivegaze.reports.html import render
 from drivegaze.reports.page_changes import history_data, pairs_data
 from drivegaze.reports.page_data import Json, cell_data, table_data
@@ -98,11 +100,22 @@ def _contest(board: Board, contest: Contest) -> Json:
             | dict(zip(("frames", "videos"), map("{:,}".format, definitions.size(selection)), strict=True))
             for selection in ((), *contest.selections)
         ],
-        "facts": [each.label for each in contest.facts if each.label not in (*_UNDER_THE_NAME, "Backbone")],
+        **_fact_columns(contest),
         "models": [_model(board, contest, entry) for entry in entries],
         "metrics": metrics,
         "pairs": pairs_data(board, contest, entries, [key for key in keys if key != IG_SHARE.key]),
     }
+
+
+def _fact_columns(contest: Contest) -> Json:
+    """The facts that get a column, and a note on them. A device that all rows share is said once."""
+    elsewhere, note = {*_UNDER_THE_NAME, "Backbone"}, ""
+    if DEVICE in contest.facts:
+        devices, note = set(map(contest.facts[DEVICE], contest.entries)) - {""}, COST_NOTE
+        if len(devices) < 2:
+            elsewhere.add(DEVICE.label)
+            note += "".join(f" These are on {device}." for device in devices)
+    return {"facts": [each.label for each in contest.facts if each.label not in elsewhere], "costNote": note}
 
 
 def _model(board: Board, contest: Contest, entry: Entry) -> Json:
@@ -121,7 +134,7 @@ def _model(board: Board, contest: Contest, entry: Entry) -> Json:
         "ceiling": entry.first.is_ceiling,
         "summary": card.summary,
         "facts": {name: cell_data(fact) for name, fact in facts if fact},
-        "costs": {},
+        "costs": {name: fact.value for name, fact in own.items() if isinstance(fact, Quantity)},
         "caveats": own_caveats(entry, [contest.primary]),
         "commands": [result.record.provenance.command for result in entry.results],
     }
@@ -133,7 +146,7 @@ def _metric(contest: Contest, entries: Sequence[Entry], key: str, prior: Entry |
     columns = overall_columns(ranked, [key], prior) | strata_columns(ranked, contest.selections, [key], prior)
     places = {entry: str(place) for place, entry in enumerate(entries)}
     tables = [
-        score_table([Layout(each, columns, key, label=places.__getitem__)], signed=False)
+        score_table([Layout(each, columns, key, label=places.__getitem__)])
         for each in (ranked, entries[len(ranked) :])
         if each
     ]

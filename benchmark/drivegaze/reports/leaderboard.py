@@ -79,7 +79,7 @@ def _refuse_others(files: Iterable[Path]) -> None:
         raise InputError(
             *(
                 f"{file} was edited, or was not written by drivegaze, and the leaderboard would replace it. "
-                "Move it away, name another --results, or run: drivegaze leaderboard --replace"
+                "Move it away, name another --results, or run `leaderboard` with --replace."
                 for file in others
             )
         )

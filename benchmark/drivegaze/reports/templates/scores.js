@@ -106,6 +106,7 @@ function rankingSection({ contest, metric, columns }) {
       notes([
         hidden && `The filters hide ${hidden} of ${all.length} rows. Ranks are among all.`,
         metric.notes[0],
+        !state.has("axis") && contest.costNote,
       ]),
       caveats.length > 0 &&
         h(
