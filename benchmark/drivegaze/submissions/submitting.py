@@ -16,7 +16,7 @@ from drivegaze.metrics.custom import load_metrics
 from drivegaze.metrics.protocols import find_protocol
 from drivegaze.models.registry import registered
 from drivegaze.models.spec import ModelSpec
-from drivegaze.reports.leaderboard import Leaderboard
+from drivegaze.reports.leaderboard import Leaderboard, require_own_files
 from drivegaze.results.result import Names, Result, split_names
 from drivegaze.results.store import Store
 from drivegaze.results.submission import Predictions, Submission, cards_folder, read_card, read_cards
@@ -58,6 +58,7 @@ def submit(
     store, folder = Store(results), cards_folder(results, submissions)
     installed = [*ALWAYS_COMPUTED, *registered("metrics")]  # so that anyone can confirm the entry
     added = load_metrics(choose(name, installed, "installed metric") for name in split_names(metrics))
+    require_own_files(store)
     faults: list[str] = []
     submission = files = None
     try:
