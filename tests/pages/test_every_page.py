@@ -78,6 +78,7 @@ def test_the_commands_that_the_steps_print_lead_from_mining_to_a_dataset(cli):
     for _ in range(3):
         command = next(line for line in outcome.err.splitlines() if line.startswith("  drivegaze "))
         steps.append(command.split()[2])
-        assert (outcome := cli(command.removeprefix("  drivegaze"))).status == 0, outcome.err
+        outcome = cli(command.removeprefix("  drivegaze"))
+        assert outcome.status == 0, outcome.err
     assert steps == ["select", "caption", "export"]
     assert "A van." in Path("my shots/dataset/train/texts.json").read_text()

@@ -68,10 +68,12 @@ def test_every_plot_has_ticks_and_its_highest_spike_leads_to_its_frame(visit, cl
     assert cli("diagnose maps --truth truth --count 2").status == 0
     page = visit(Path("diagnosis/gallery.html").absolute(), "view=time")
     plots = page.locator(".plot").evaluate_all("""plots => plots.map(plot => {
-        const top = [...plot.querySelectorAll('circle')].reduce((a, b) => a.cy.baseVal.value <= b.cy.baseVal.value ? a : b);
+        const top = [...plot.querySelectorAll('circle')]
+            .reduce((a, b) => a.cy.baseVal.value <= b.cy.baseVal.value ? a : b);
         const box = top.getBoundingClientRect();
         const texts = selector => [...plot.querySelectorAll(selector)].map(each => each.textContent);
-        const offPeak = Math.abs(box.top + box.height / 2 - plot.querySelector('path').getBoundingClientRect().top);
+        const peak = plot.querySelector('path').getBoundingClientRect().top;
+        const offPeak = Math.abs(box.top + box.height / 2 - peak);
         return [top.parentElement.dataset.frame, offPeak < 4, texts('.frame'), texts('.score').length > 1];
     })""")
     ticks = ["0", "200", "400", "600", "800"]

@@ -172,7 +172,8 @@ def test_each_order_of_two_models_gets_what_the_command_says(visit, cli, board, 
         printed = cli(shlex.join(command[1:]), "--results", board.parent, "--format", "markdown").out
         cells = [line.split("|") for line in printed.splitlines() if line.startswith("| KLD")]
         assert [[cell.strip("†") for cell in row[1:5]] for row in rows(page)] == [
-            [html.unescape(cell.strip()).replace("<br><sub>", "\n").replace("\xa0", " ").removesuffix("</sub>")
+            [html.unescape(cell.strip()).replace("<br><sub>", "\n").replace("\xa0", " ")
+             .removesuffix("</sub>")
              for cell in (row[3], row[6], row[4], row[5])]
             for row in cells
         ]  # fmt: skip

@@ -14,7 +14,8 @@ from drivegaze.digests import digest
 from drivegaze.metrics.maps.scorer import MapScorer
 from drivegaze.metrics.protocols import find_protocol
 
-AXIS, STRATA = "typicality", ("typical", "middling", "atypical")
+AXIS = "typicality"
+STRATA = ("typical", "middling", "atypical")
 
 
 def add_typicality(dataset: Dataset, required: bool) -> None:
