@@ -1,6 +1,6 @@
 """How often the gate and the intervals err, on scores that are correlated within videos.
 
-Run this file to print the figures of docs/regressions.md.
+Run this file to print the figures of docs/reference/statistics.md.
 """
 
 import numpy as np
