@@ -19,7 +19,10 @@ class MapMetrics(Metric):
     and a stratum with no frame is NaN.
 
     Args:
-        metrics, values, baseline, pool: As for `score_maps`.
+        metrics: The metrics to average, as `score_maps` takes them.
+        values: How to read the predictions, as for `score_maps`.
+        baseline: The mean training map, for information gain.
+        pool: A map that counts the training fixations, for shuffled AUC.
         axes: Some or all of a dataset's `axes`. Each update must then be given the frames' `strata`.
         settings: Those of any `torchmetrics.Metric`.
     """

@@ -83,9 +83,11 @@ class Dataset(ABC):
         """A hash of the bytes that a video's true maps and fixations come from."""
 
     def truth(self, video: str) -> TruthSource:
+        """Open a video's true maps and fixations."""
         raise InputError(f"The dataset {self.name} has no maps.")
 
     def pictures(self, video: str) -> Frames:
+        """Open a video's pictures."""
         raise InputError(f"The dataset {self.name} has no pictures.")
 
     def layer(self, video: str, name: Layer) -> Frames:
@@ -97,6 +99,7 @@ class Dataset(ABC):
         raise InputError(f"The dataset {self.name} has no route maps.")
 
     def timeline(self, video: str) -> Timeline:
+        """A video's telemetry and task labels."""
         raise InputError(f"The dataset {self.name} has no telemetry or task labels.")
 
     def read(
@@ -137,7 +140,8 @@ class Dataset(ABC):
 
         Args:
             size: The (height, width) of pictures and maps; by default that of the first true map.
-            frames, spacing: The frames of a clip, ending with the scored one, and the seconds between them.
+            frames: The frames of a clip, ending with the scored one.
+            spacing: The seconds between them.
             inputs: Any of "video", "flow" and "segmentation", each as (frames, height, width, channels),
                 "task", "telemetry" and "question". By default, "video" where the dataset has it.
             fixations: Whether to add "fixations", a map that counts them.
@@ -216,6 +220,7 @@ class Dataset(ABC):
 
     @cached_property
     def training(self) -> "Dataset | None":
+        """The training split, if there is one."""
         training = self.whole if self.split == "train" else self.open_training()
         if training is not None:
             training.name, training.options, training.root_name = self.name, self.options, self.root_name
@@ -238,6 +243,7 @@ class Dataset(ABC):
 
     @property
     def videos(self) -> list[str]:
+        """The videos that have scored frames, in order."""
         return list(self.spans)
 
     @property

@@ -17,6 +17,7 @@ from drivegaze.metrics.maps.resize import resize
 MOST_MAPS = 5_000
 MOST_POOL_POINTS = 10_000
 UNIFORM_SHARE = 0.001
+"""How much of the uniform map `above_zero` mixes in."""
 
 
 class Means(NamedTuple):
@@ -44,6 +45,7 @@ def reference_of(training: Dataset) -> Reference:
 
 
 def above_zero(density: np.ndarray) -> np.ndarray:
+    """Mix a little of the uniform map into a density, so that no pixel is zero."""
     return (1 - UNIFORM_SHARE) * density + UNIFORM_SHARE / density.size
 
 

@@ -12,6 +12,8 @@ from drivegaze.media.videos import VideoFrames
 
 
 class Truth(NamedTuple):
+    """The true `maps` of some frames and, where they are known, their `fixations` and `observers`."""
+
     maps: np.ndarray  # (frames, height, width)
     fixations: np.ndarray | None = None  # rows of (position among the maps, x, y)
     observers: np.ndarray | None = None  # whose each fixation is, where that is known
@@ -26,6 +28,8 @@ class Piece(NamedTuple):
 
 
 class TruthSource(ABC):
+    """The truth of one open video. A dataset's `truth` returns one."""
+
     batch = 8  # the frames worth asking for at a time
 
     @abstractmethod

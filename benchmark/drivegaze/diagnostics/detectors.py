@@ -21,6 +21,8 @@ _CACHE_FORMAT = 1
 
 
 class Detection(NamedTuple):
+    """One thing that a detector found: its `label` and its `box`."""
+
     label: str
     box: Box
 

@@ -69,6 +69,7 @@ class Clip:
 
     @property
     def video_id(self) -> str:
+        """The video that the frame belongs to."""
         return self._source.video_id
 
     @property
@@ -111,6 +112,7 @@ class Clip:
 
     @property
     def task(self) -> Task:
+        """The current manoeuvre and the next intersection."""
         return self._source.task(self.frame)
 
     @property
@@ -131,10 +133,12 @@ class Clip:
 
     @property
     def route(self) -> Route:
+        """A map of the streets, and the car's place on it."""
         return self._source.route(self.frame)
 
     @property
     def question(self) -> str:
+        """The prompt, where the dataset has one."""
         return self._source.question(self.frame)
 
     def __repr__(self) -> str:

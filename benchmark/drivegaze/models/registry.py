@@ -64,6 +64,7 @@ def registered(kind: str) -> dict[str, EntryPoint]:
 
 
 def accepted_options(factory: Callable[..., Any], options: Mapping[str, Any], subject: str) -> dict[str, Any]:
+    """The options under the names of the factory's parameters. One that it does not take is an error."""
     parameters = inspect.signature(factory).parameters
     if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()):
         return dict(options)

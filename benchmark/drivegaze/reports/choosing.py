@@ -80,8 +80,10 @@ def make_table(
     """A table of stored or given results, with a section per benchmark.
 
     Args:
-        datasets, split, signature: Which benchmarks to show; by default all.
-        protocols: The same. With several, the table shows how values and ranks move between them.
+        datasets: Only these datasets; by default all.
+        split: Only results on this split.
+        signature: Only the benchmark whose folder's name ends with this key.
+        protocols: Only these. With several, the table shows how values and ranks move between them.
         models: Each is `model`, for its latest version, or `model@version`.
         metrics: By default the headline metrics overall, and KLD or CIDEr-R in each stratum.
         by: The axes; by default all. "action,weather" crosses two, a list sets them side by side, and []
@@ -98,8 +100,10 @@ def make_table(
         plain: Leave out the ranks, the counts, the gain column and the signature, as papers do.
         overall: Whether the scores over all frames stand before the strata.
         colour: In LaTeX, colour each row's best and worst strata.
-        caption, label: The table's caption, and its key for LaTeX's references.
-        names, citations: By model, what to call its row, and its key for LaTeX's citations.
+        caption: The table's caption.
+        label: Its key for LaTeX's references.
+        names: By model, what to call its row.
+        citations: By model, its key for LaTeX's citations.
     """
     if not (isinstance(digits, int) and 0 <= digits <= _MOST_DIGITS):
         raise InputError(f"--digits takes a whole number from 0 to {_MOST_DIGITS}.")

@@ -40,7 +40,8 @@ class Gate:
         min_absolute: The same in the metric's own units. A loss must reach both.
         average: Over "frames", or over the means of "videos".
         plain: Whether a material loss is a regression with no test, as few videos require.
-        at_most, at_least: By metric, limits that the new result must keep, whatever the old one scored.
+        at_most: By metric, upper limits that the new result must keep, whatever the old one scored.
+        at_least: The same from below.
     """
 
     metrics: Names = None
@@ -164,6 +165,7 @@ class Comparison:
 
     @property
     def regressions(self) -> list[Difference]:
+        """The differences that fail the gate."""
         return [each for each in self.gated_differences if each.regression]
 
     @property
@@ -178,6 +180,7 @@ class Comparison:
         return self.gate.plain or {*tested, *self._at_most, *self._at_least} >= set(self.gated)
 
     def table(self) -> "pd.DataFrame":
+        """A row for each metric and stratum, with its difference, interval, p-value and verdict."""
         import pandas as pd
 
         return pd.DataFrame(self.differences)

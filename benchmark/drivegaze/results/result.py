@@ -27,12 +27,15 @@ Names = str | Iterable[str] | None
 
 @dataclass(eq=False, repr=False)
 class Result:
+    """The scores of one version of one model, with one seed, on one benchmark."""
+
     record: Record
     path: Path | None = None  # of the record, once it is stored
     _scores: "pd.DataFrame | None" = None
 
     @classmethod
     def load(cls, path: str | Path) -> "Result":
+        """Open a stored result by the path of its record."""
         return cls(read_record(Path(path)), Path(path))
 
     def with_fields(self, **fields: Any) -> "Result":
@@ -41,14 +44,17 @@ class Result:
 
     @property
     def model(self) -> str:
+        """The model's name."""
         return self.record.card.name
 
     @property
     def version(self) -> str:
+        """The model's version."""
         return self.record.version
 
     @property
     def signature(self) -> Signature:
+        """What identifies the benchmark. Results are compared only if theirs are equal."""
         return self.record.signature
 
     @property
@@ -66,6 +72,7 @@ class Result:
 
     @property
     def frames(self) -> int:
+        """How many frames were scored."""
         return self.sums.size()[0]
 
     @property

@@ -71,7 +71,8 @@ def evaluate_all(
             version.
         replace: Whether a named version may be overwritten.
         name: What to call the model, in place of its own name.
-        regime, values: How it was trained and how to read its maps, in place of what its card says.
+        regime: How it was trained, in place of what its card says.
+        values: How to read its maps, in place of what its card says.
         shift: For files, what to add to a file's number to get its frame.
         fit_on: Another dataset, on whose training split the priors are fitted.
         controls: Ways to spoil the models' clips, or "all". Each adds an unranked result, after the others.
