@@ -40,7 +40,6 @@ plugins:
             members_order: source
             merge_init_into_class: true
             separate_signature: true
-            show_if_no_docstring: true
             show_root_full_path: false
             show_root_heading: true
             show_signature_annotations: true
@@ -92,6 +91,12 @@ nav:
           - Submission cards: reference/cards.md
           - Samples and batch scores: reference/samples.md
           - Saved work and clusters: reference/saved-work.md
+          - Language models: reference/language-models.md
+          - Diagnostic methods: reference/diagnostic-methods.md
+      - Data:
+          - Dataset details: reference/dataset-details.md
+          - File formats: reference/file-formats.md
+          - Curation methods: reference/curation-methods.md
       - The harness:
           - Speed: speed.md
           - Limits: limits.md

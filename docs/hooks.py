@@ -58,7 +58,8 @@ def commands():
 
 
 def plugin_names():
-    return "\n\n".join(f"::: drivegaze.plugins.{name}" for name in sorted(plugins.__all__, key=str.lower))
+    options = "\n    options: {show_if_no_docstring: true}"  # constants and the fields of tuples have none
+    return "\n\n".join(f"::: drivegaze.plugins.{name}{options}" for name in sorted(plugins.__all__))
 
 
 GENERATED = {"<!-- commands -->": commands, "<!-- plug-in names -->": plugin_names}
