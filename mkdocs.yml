@@ -18,6 +18,7 @@ theme:
   name: material
   font: false  # no request to a font host
   features: [content.code.copy, navigation.footer, navigation.tabs, navigation.sections]
+extra_css: [site.css]
 
 markdown_extensions:
   - pymdownx.highlight

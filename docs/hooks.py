@@ -58,8 +58,13 @@ def commands():
 
 
 def plugin_names():
-    options = "\n    options: {show_if_no_docstring: true}"  # constants and the fields of tuples have none
-    return "\n\n".join(f"::: drivegaze.plugins.{name}{options}" for name in sorted(plugins.__all__))
+    """A constant is shown though it has no docstring, but such a member of a class is not."""
+
+    def block(name):
+        is_class = isinstance(getattr(plugins, name), type)
+        return f"::: drivegaze.plugins.{name}\n    options: {{show_if_no_docstring: {not is_class}}}"
+
+    return "\n\n".join(map(block, sorted(plugins.__all__, key=str.lower)))
 
 
 GENERATED = {"<!-- commands -->": commands, "<!-- plug-in names -->": plugin_names}
