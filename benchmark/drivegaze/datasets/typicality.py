@@ -15,7 +15,7 @@ from drivegaze.metrics.maps.scorer import MapScorer
 from drivegaze.metrics.protocols import find_protocol
 
 AXIS = "typicality"
-STRATA = ("typical", "middling", "atypical")
+STRATA: tuple[str, ...] = ("typical", "middling", "atypical")
 
 
 def add_typicality(dataset: Dataset, required: bool) -> None:
