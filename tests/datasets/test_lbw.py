@@ -115,7 +115,7 @@ def test_the_maps_equal_the_formula_on_the_real_calibration(tmp_path, lbw, share
     cosine = (lines / np.linalg.norm(lines, axis=2, keepdims=True)) @ rotation.T @ gaze
     expected = np.exp(20 * cosine) if truth == "depth" else np.exp(30 * cosine**4)[5:485, 71:871]
 
-    [image], [point] = lbw(truth=truth).truth(DRIVE).pieces(np.array([16]))[0].load()
+    [image], [point], _ = lbw(truth=truth).truth(DRIVE).pieces(np.array([16]))[0].load()
     np.testing.assert_allclose(image / image.sum(dtype=float), expected / expected.sum(), rtol=1e-4)
     assert point[1:].astype(int).tolist() == ([357, 457] if truth == "depth" else [286, 452])
 

@@ -117,5 +117,5 @@ def test_the_real_files_have_the_pinned_hashes_and_scipys_blur(shared):
         "traffic-stills", root=data, split="train", partial=True, typicality=False
     )
     marked = loadmat(data / "eye_tracking_data/top-down attention/1.mat")["fixationPts"]
-    [image] = next(dataset.read("1")).truth().maps
+    [image] = dataset.read("1").take(1)[0].truth().maps
     assert np.abs(image - gaussian_filter(marked.astype(float), 25)).max() < 1e-6 * image.max()  # float32

@@ -41,7 +41,7 @@ def root(tmp_path):
 def test_the_truth_is_scipys_blur_of_each_listed_frame(name, root):
     dataset = drivegaze.open_dataset(name, root=root.parent)
     assert dataset.frames[["video", "frame"]].to_numpy().tolist() == [["14", n] for n in range(6, 11)]
-    maps, fixations, _ = next(dataset.read("14", np.array([7]))).truth()
+    maps, fixations, _ = dataset.read("14", np.array([7])).take(1)[0].truth()
     assert maps[0] == pytest.approx(plain_map([*POINTS, [210, 600]]), abs=1e-10)
     assert fixations[:, 1:].tolist() == [*POINTS[:3], [210, 600]]
     counts = drivegaze.evaluate("mean-map", dataset).record.counts
@@ -111,7 +111,7 @@ def test_the_real_splits_and_scores(name, sizes, videos, shared):
         json.loads((root / "test.json").read_text().splitlines()[3000]).removesuffix(".jpg").split("/")
     )
     points = loadmat(root / f"fixdata/fixdata{int(video)}.mat")["fixdata"][int(frame) - 1][0][:, -2:]
-    [image] = next(splits[2].read(video, np.array([int(frame)]))).truth().maps
+    [image] = splits[2].read(video, np.array([int(frame)])).take(1)[0].truth().maps
     assert np.abs(image - plain_map(points)).max() < 1e-9
 
 

@@ -84,7 +84,7 @@ def test_with_no_map_at_all_the_groundings_are_still_drawn(stills, tmp_path):
     )
     assert "5 named a place that can be looked for, and 4 could be grounded" in str(found.report())
     assert "consistency" not in found.frames
-    assert "inset: 40.0% 70.0% 40.0% 10.0%" in found.page.read_text(encoding="utf-8")
+    assert 'x="10.00%" y="40.00%" width="20.00%" height="20.00%"' in found.page.read_text(encoding="utf-8")
 
 
 def test_without_a_detector_only_directions_are_located(stills, tmp_path):

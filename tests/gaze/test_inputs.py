@@ -39,6 +39,7 @@ def task_on(frame, trained_on=()):
         rate=lambda _: timeline.rate,
         timeline=lambda _: timeline,
         known_frames=lambda _: range(600),
+        read=lambda video, layers: SimpleNamespace(video=video),
     )
     model = open_model("scout", None, **SMALL["scout"])
     model.card = model.card.model_copy(update={"training_data": trained_on})
