@@ -49,6 +49,7 @@ def run_examples(tmp_path, monkeypatch):
     """Run a page's blocks with the `drivegaze` in `commands`. Returns what its commands printed."""
 
     def run(page, commands=INSTALLED):
+        assert (commands / "drivegaze").is_file()  # or another on the PATH would pass in its place
         (tmp_path / "work").mkdir()
         monkeypatch.chdir(tmp_path / "work")
         monkeypatch.setenv("PATH", str(commands), prepend=os.pathsep)
