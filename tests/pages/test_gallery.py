@@ -156,7 +156,8 @@ def test_with_every_the_frames_are_still_sixty_numbers_apart(visit, diagnosis):
     page = visit(diagnosis.page, "view=largest-gains")
     frames = shown(page)
     gaps = [b - a for video, a in frames for other, b in frames if video == other and a < b]
-    assert (len(frames), min(gaps)) == (12, 64)
+    assert len(frames) == 12
+    assert 60 <= min(gaps) < 2 * 60  # not 60 of the frames that were scored, which is 480
     assert "at least 60 frame numbers apart" in page.inner_text("#frames")
 
 

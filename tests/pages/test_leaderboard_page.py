@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from own_files import save, save_maps
-from pages.made import IN_SIGHT, LONG, ODD, RANKED, ROWS, SHARP, names, publish, result, rows
+from pages.made import DRIVES, IN_SIGHT, LONG, ODD, RANKED, ROWS, SHARP, names, publish, result, rows
 from playwright.sync_api import expect
-from results.made_up import drives
+from results.made_up import MadeUp, drives
 
 import drivegaze
 from drivegaze.reports import page_changes
@@ -201,8 +201,7 @@ def test_few_videos_and_unranked_rows_get_no_verdict(visit, tmp_path, crowded):
 
 
 def test_results_are_compared_only_on_the_axes_that_they_share(visit, tmp_path):
-    older = drives(name="bdda")
-    del older.axes["context"]
+    older = MadeUp("bdda", video=DRIVES.frames["video"], action=DRIVES.frames["action"])
     page = visit(publish(tmp_path, result("old", 2, on=older), result("new", 1)), "view=compare")
     assert [row[1] for row in rows(page)] == ["better", "better", "better", "not compared"]
     follow(page, "Scores")
@@ -276,7 +275,7 @@ def test_a_search_finds_a_text_model_and_a_model_of_another_benchmark(visit, cro
 def test_the_arrow_keys_keep_the_focus_in_sight(visit, crowded):
     page = visit(crowded, width=340)
     page.locator("tbody th").first.focus()
-    for key in ("End", *["ArrowDown"] * 9, *["ArrowLeft"] * 6, *["ArrowUp"] * 9, "ArrowRight"):
+    for key in ("End", *["ArrowDown"] * 9, *["ArrowLeft"] * 9, *["ArrowUp"] * 9, "ArrowRight"):
         page.keyboard.press(key)
         assert page.evaluate(f"({IN_SIGHT})(document.activeElement)"), key
     assert page.evaluate(

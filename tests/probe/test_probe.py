@@ -65,7 +65,7 @@ def test_features_come_patch_by_patch_from_any_vision_transformer(kind, tmp_path
     pictures = torch.full((2, 3, 24, 40), 128, dtype=torch.uint8)
     pictures[1, :, 8:12, 28:32] = torch.randint(256, (3, 4, 4))
     plain, marked = frozen.features(pictures, (6, 10)).float()
-    assert plain.shape == (60, 64)
+    assert plain.shape == (60, 5 * 16)  # five layers of each patch
     assert (marked - plain).norm(dim=1).argmax() == 2 * 10 + 7
 
 

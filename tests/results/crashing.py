@@ -15,6 +15,7 @@ from itertools import count
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 from results.made_up import drives
 
 import drivegaze
@@ -26,7 +27,7 @@ DRIVES = drives(2)
 
 
 def quick_heat_map(table, metric, path):
-    path.write_text(table.to_markdown(), encoding="utf-8")
+    Image.fromarray(np.frombuffer(table.to_markdown().encode(), np.uint8)[None]).save(path)
 
 
 def write(folder, level):

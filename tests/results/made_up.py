@@ -1,6 +1,7 @@
 """Results with chosen per-frame scores, built through the same summing as a run's."""
 
 from collections import namedtuple
+from threading import Lock
 from unittest.mock import patch
 
 import numpy as np
@@ -19,6 +20,7 @@ from drivegaze.strata.axes import ACTION, CONTEXT
 PROVENANCE = Provenance(
     time="2027-01-01T00:00:00+00:00", versions={}, commit=None, device="cpu", command="drivegaze run"
 )
+_PATCHING = Lock()  # patches that overlap in threads would stay for good
 
 
 class MadeUp(Dataset):
@@ -48,7 +50,7 @@ class MadeUp(Dataset):
         scores = Scores(
             np.arange(count), np.zeros(count, bool), np.zeros((count, 4), int), [sheet], {}, ("map",)
         )
-        with patch("drivegaze.running.records.provenance_of", return_value=PROVENANCE):
+        with _PATCHING, patch("drivegaze.running.records.provenance_of", return_value=PROVENANCE):
             return self.recorder.results(model, scores, [benchmark], {"drivegaze": "0"})[0]
 
 

@@ -1,4 +1,4 @@
-"""The metrics of meaning with their real models: speed beside a peer, and the figures of docs/meaning.md."""
+"""The metrics of meaning with their real models: speed beside a peer, and what the manual reports."""
 
 import json
 import time

@@ -105,6 +105,7 @@ def train(
         os.environ.get("ACCELERATE_MIXED_PRECISION", "").lower()
     )
     placement = Placement.chosen(device, precision, on_gpu=family.precision)
+    _check_output(output, replace)
     # The placement casts only the network. Accelerate would cast the loss too, which some losses refuse.
     accelerator = Accelerator(
         cpu=placement.device.type == "cpu",
@@ -115,7 +116,6 @@ def train(
     )
     if accelerator.num_processes > 1 and placement.device.type != "cpu":
         placement = with_changes(placement, device=accelerator.device)
-    _check_output(output, replace)
 
     if subset:
         training = selection.listed(training, Path(subset).expanduser())

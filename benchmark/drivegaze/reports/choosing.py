@@ -283,8 +283,10 @@ def _layout(
     definitions = entries[0].definitions
     texts, added = headline(entries, TEXT_HEADLINE), [[key] for key in definitions.added]
     keys = [key for key in keys if key.rpartition(".")[2] in (*BUILT_IN, *definitions.added)]
+    # Only references with parts have a form for answers to keep.
+    form = [WELL_FORMED] * any("." in key for entry in entries for key in entry.record.metrics)
     scores: dict[Column, Score] = overall_columns(
-        entries, keys or headline(entries, (*MAP_HEADLINE, *TEXT_HEADLINE, WELL_FORMED, *added)), prior
+        entries, keys or headline(entries, (*MAP_HEADLINE, *TEXT_HEADLINE, *form, *added)), prior
     )
     if mean_map and not (keys or prior) and mean_map[-1].has(PRIMARY[0]):
         scores |= overall_columns(entries, PRIMARY[:1], mean_map[-1])

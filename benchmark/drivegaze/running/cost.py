@@ -33,8 +33,8 @@ def count(predictor: Any, clips: list[Clip]) -> tuple[int | None, int | None]:
     """A predictor's parameters, frozen ones included, and the operations with which it predicts some clips.
 
     Operations are those of matrix products, convolutions and attention, and a multiply-add is two. A
-    predictor
-    that works in threads of its own, or with a rewritten network, offers `plain()`: a copy that does neither.
+    predictor that works in threads of its own, or with a rewritten network, offers `plain()`: a copy that
+    does neither.
     """
     if not networks_of(predictor):
         return None, None

@@ -26,7 +26,7 @@ def loaded_versions() -> dict[str, str]:
 
 def provenance_of(model: Model, benchmark: Benchmark, versions: Mapping[str, str], cost: Cost) -> Provenance:
     return Provenance(
-        time=datetime.now(UTC).isoformat(timespec="seconds"),
+        time=datetime.now(UTC).isoformat(timespec="milliseconds"),  # which tells whose labels are newest
         versions=dict(versions),
         commit=_commit(),
         device=model.device,

@@ -137,5 +137,5 @@ def test_one_run_scores_several_protocols_and_unranks_a_model_that_skips_frames(
         assert {key: result["overall"][key] for key in expected} == pytest.approx(expected)
     rows = {cells[1].strip(): cells[2:4] for line in table.splitlines() if len(cells := line.split("|")) > 3}
     assert [cell.count("(1)") for cell in rows["lapse"] + rows["good"]] == [1, 0, 0, 1]
-    assert "lapse has no place under llada: its predictions made it skip SIM on 1 frame" in table
+    assert "lapse has no place under llada: its predictions made this protocol skip SIM on 1 frame" in table
     assert cli("leaderboard").status == 0

@@ -65,7 +65,7 @@ class PartOptions(Strict):
 
 
 class FolderOptions(Strict):
-    """The options of `folder`, as docs/own-data.md lists them. A path of None turns its part off."""
+    """The options of `folder`. A path of None turns its part off."""
 
     given: set[str]  # the options that the user gave
     paths: dict[str, str | None]
