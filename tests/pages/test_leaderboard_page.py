@@ -56,7 +56,9 @@ def markdown_numbers(page):
     """By (metric, stratum, model): the value and interval of each cell of a benchmark's page."""
     numbers = {}
     for table in re.findall(r"^\| Rank .*\n(?:\|.*\n)+", page, re.MULTILINE):
-        text = html.unescape(re.sub(r"</?sub>|\*\*", "", table)).replace("\xa0", " ").replace("<br>", "\n")
+        text = (
+            html.unescape(re.sub(r"</?(sub|ins)>|\*\*", "", table)).replace("\xa0", " ").replace("<br>", "\n")
+        )
         headings, _, *lines = (
             [cell.strip() for cell in line.split("|")[1:]] for line in text.split("|\n")[:-1]
         )
