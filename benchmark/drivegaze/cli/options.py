@@ -41,9 +41,7 @@ Protocols = Annotated[
 ]
 Weights = Annotated[Path | None, Option(help="The model's checkpoint.")]
 Device = Annotated[str | None, Option(metavar="NAME", help="Where the model runs, such as cuda or cpu.")]
-Seed = Annotated[
-    int, Option(metavar="N", help="Seeds the model. Results that differ only in seed are averaged.")
-]
+Seed = Annotated[int, Option(metavar="N", help="Seeds the model.")]
 ModelOptions = Annotated[
     list[str] | None, Option("--option", metavar="KEY=VALUE", help="An option of the model.")
 ]

@@ -54,7 +54,7 @@ def imported(reference: str, user: str, extra: str) -> Any:
             raise
         raise InputError(
             f"{user} needs the package {error.name}, which is not installed. "
-            f"In your clone of drivegaze, run: pip install '.[{extra}]'"
+            f"Install drivegaze again with its extra '{extra}'. In a clone, run: pip install '.[{extra}]'"
         ) from error
 
 

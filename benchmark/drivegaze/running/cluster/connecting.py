@@ -34,7 +34,7 @@ def executor_for(
     if not find_spec("distributed"):
         raise InputError(
             "--scheduler and --gpus need the package distributed, which is not installed. "
-            "In your clone of drivegaze, run: pip install '.[cluster]'"
+            "Install drivegaze again with its extra 'cluster'. In a clone, run: pip install '.[cluster]'"
         )
     from distributed import Client
 
