@@ -53,6 +53,16 @@ def take(values: np.ndarray, pixels: np.ndarray) -> np.ndarray:
     return taken
 
 
+@intrinsic
+def trailing_zeros(typing_context: Any, value: Any = None) -> Any:
+    """The place of the lowest bit that is set in an integer."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], context.get_constant(types.boolean, False))
+
+    return value(value), generate
+
+
 def _reinterpreter(source: Any, target: Any) -> Any:
     def reinterpret(typing_context: Any, value: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

@@ -12,15 +12,14 @@ from drivegaze.metrics.maps.inputs import Shape, integer_ends, read_values
 from drivegaze.metrics.maps.truth import Chance, TruthBatch, chance_at
 from drivegaze.metrics.metric import Keys
 
+_NEEDS = {key: find_metric(key).needs for key in KERNEL_KEYS}
 # The bits of the largest maps that need no rescaling, and of the smallest.
 _MODERATE = {np.dtype(np.float32): (0, 0x7F7FFFFF), np.dtype(np.float64): (723 << 52, 1323 << 52)}
 
 
 class DefaultArithmetic:
     unbounded: Keys = ()
-
-    def __init__(self) -> None:
-        self.needs = {key: find_metric(key).needs for key in KERNEL_KEYS}
+    needs = _NEEDS
 
     def grid(self, shape: Shape) -> Shape:
         return shape

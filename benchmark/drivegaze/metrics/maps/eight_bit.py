@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from drivegaze.common.compiled import kernel, log, subkernel, vector_subkernel
-from drivegaze.metrics.maps.bins import BELOW, TIED
+from drivegaze.common.compiled import kernel, log, subkernel, trailing_zeros, vector_subkernel
+from drivegaze.metrics.maps.bins import BELOW, TIED, add_by_bin
 from drivegaze.metrics.maps.definitions import EPSILON
 from drivegaze.metrics.maps.formulas import (
     AUC_DENSITY,
@@ -14,11 +14,14 @@ from drivegaze.metrics.maps.formulas import (
     score_density,
 )
 from drivegaze.metrics.maps.points import count_below_levels, rank_in_pool, score_points
+from drivegaze.metrics.maps.stretches import LONGEST_STRETCH
 from drivegaze.metrics.maps.truth import Chance, Fixated, points_of
 
 _LEVELS = 256
 _VALUES = np.arange(_LEVELS, dtype=np.float64)
 _LANES = 8
+_SAMPLE_STEP = 173
+_BYTES_TO_BITS = np.uint64(0x0102040810204080)  # moves the low bit of each byte into the top byte
 
 
 @kernel
@@ -53,33 +56,38 @@ def score_eight_bit(
 
 @subkernel
 def _count_pairs(image: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    """Count each (true level, predicted level), reading eight pixels at a time."""
-    pairs = np.zeros(_LEVELS * _LEVELS, np.int32)
-    # Neighbours share levels, so one counter would make each increment wait for the last.
-    off_truth = np.zeros(_LANES * _LEVELS, np.int32)
-    whole = image.size // _LANES * _LANES
-    words, true_words = image[:whole].view(np.uint64), truth[:whole].view(np.uint64)
-    byte, every_byte = np.uint64(255), np.uint64(0x0101010101010101)
-    empty_words = 0
-    for i in range(words.size):
-        word, true_word = words[i], true_words[i]
-        if not word | true_word:
-            empty_words += 1
-        elif word == (word & byte) * every_byte and true_word == (true_word & byte) * every_byte:
-            pairs[(true_word & byte) << np.uint64(8) | word & byte] += _LANES
-        elif not true_word:
-            for lane in range(_LANES):
-                off_truth[np.uint64(lane * _LEVELS) + (word >> np.uint64(8 * lane) & byte)] += 1
+    """Count each (true level, predicted level): a run at a time, or in noise a pixel at a time."""
+    pairs, codes = np.zeros(_LEVELS * _LEVELS, np.int32), np.zeros(LONGEST_STRETCH + 1, np.uint16)
+    ends_run = np.empty(LONGEST_STRETCH, np.uint8)
+    for first in range(0, image.size, LONGEST_STRETCH):
+        size, changes = min(image.size - first, LONGEST_STRETCH), 0
+        for i in range(size):
+            codes[i] = np.uint16(truth[np.uint64(first + i)]) << 8 | image[np.uint64(first + i)]
+        for i in range(0, size, _SAMPLE_STEP):
+            changes += codes[i] != codes[np.uint64(i + 1)]
+        if size < LONGEST_STRETCH or 2 * changes * _SAMPLE_STEP > size:
+            add_by_bin(pairs, codes[:size], None)
         else:
-            for lane in range(_LANES):
-                shift = np.uint64(8 * lane)
-                pairs[(true_word >> shift & byte) << np.uint64(8) | word >> shift & byte] += 1
-    pairs[0] += empty_words * _LANES
-    for i in range(off_truth.size):
-        pairs[i % _LEVELS] += off_truth[i]
-    for i in range(whole, image.size):
-        pairs[np.int64(truth[i]) * _LEVELS + image[i]] += 1
+            for i in range(size):
+                ends_run[i] = codes[i] != codes[np.uint64(i + 1)]
+            ends_run[-1] = 1
+            _add_runs(pairs, codes, ends_run.view(np.uint64))
     return pairs
+
+
+@subkernel
+def _add_runs(pairs: np.ndarray, codes: np.ndarray, ends_run: np.ndarray) -> None:
+    """`ends_run` has a byte for each pixel. Packed into bits, they spare a branch for each."""
+    start = np.uint64(0)
+    for group in range(ends_run.size // 8):
+        ends = np.uint64(0)
+        for word in range(8):
+            eight = ends_run[np.uint64(8 * group + word)] * _BYTES_TO_BITS >> np.uint64(56)
+            ends |= eight << np.uint64(8 * word)
+        while ends:
+            last = np.uint64(64 * group) + trailing_zeros(ends)
+            pairs[codes[last]] += np.int32(last + np.uint64(1) - start)
+            start, ends = last + np.uint64(1), ends & ends - np.uint64(1)
 
 
 @vector_subkernel

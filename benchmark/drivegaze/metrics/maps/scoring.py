@@ -57,7 +57,8 @@ def score_map(
     keys = _wanted(metrics, scorer, {need for need, argument in arguments.items() if argument is not None})
 
     if fixations is not None:
-        fixations = np.insert(as_points(fixations, "The fixations"), 0, 0, axis=1)
+        points = as_points(fixations, "The fixations")
+        fixations = np.column_stack([np.zeros(len(points)), points])
     batch = scorer.prepare(as_map(truth, "The truth")[None], fixations)
     scores = scorer.blank_sheet(1)
     if not batch.blank[0]:
