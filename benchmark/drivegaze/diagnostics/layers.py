@@ -7,13 +7,14 @@ from drivegaze.media.overlay import levels_with_floor, palette
 from drivegaze.reports.html import image_address
 
 _LEVELS = 64
+_HAZE = 0.15  # a floor can hold much of a map's mass at a thousandth of its peak
 _LESS, _MORE = (40, 150, 255), (255, 135, 20)
 
 
 def heat_layer(density: np.ndarray) -> str:
     """A map as a `data:` address: yellow at its peak, and violet where it holds a floor or a haze."""
     steps = np.linspace(0, 255, _LEVELS + 1).astype(int)
-    return _address(levels_with_floor(density), np.column_stack(palette())[steps])
+    return _address(levels_with_floor(density, _HAZE), np.column_stack(palette())[steps])
 
 
 def difference_layer(old: np.ndarray, new: np.ndarray) -> tuple[str, float]:

@@ -6,7 +6,6 @@ import numpy as np
 from PIL import Image
 
 _OPACITY = 0.75  # at the map's peak
-_HAZE = 0.15  # the part of the scale that is spent on densities up to a uniform map's
 _FLAT = 6  # times the mean. A map whose peak is lower is a haze, and never reaches yellow.
 
 
@@ -22,18 +21,19 @@ def overlay(picture: np.ndarray, density: np.ndarray, with_floor: bool = False) 
     heat = levels_with_floor(heat) if with_floor else (heat - heat.min()) / (np.ptp(heat) or 1)
     levels = (heat * 255).astype(np.uint8)
     colours, opacities = palette()
-    mask = Image.fromarray(opacities[levels])
+    # The first of 256 steps of opacity would show as a contour around a faint map.
+    mask = Image.fromarray(_opacity(heat) if with_floor else opacities[levels])
     return np.asarray(Image.composite(Image.fromarray(colours[levels]), Image.fromarray(picture), mask))
 
 
-def levels_with_floor(density: np.ndarray) -> np.ndarray:
+def levels_with_floor(density: np.ndarray, haze: float = 0) -> np.ndarray:
     """A map on the colour scale, from 0 to 1. A blank map counts as uniform, as it is scored.
 
-    A floor can hold much of a map's mass at a thousandth of its peak, so it has a scale of its own.
+    `haze` is the part of the scale that is spent on densities up to a uniform map's.
     """
     mass = density.astype(float) - min(density.min(), 0)
     relative = mass / mass.mean() if mass.any() else mass + 1
-    return (1 - _HAZE) * relative / max(relative.max(), _FLAT) + _HAZE * np.sqrt(relative.clip(0, 1))
+    return (1 - haze) * relative / max(relative.max(), _FLAT) + haze * np.sqrt(relative.clip(0, 1))
 
 
 @cache
@@ -43,4 +43,8 @@ def palette() -> tuple[np.ndarray, np.ndarray]:
 
     ramp = np.linspace(0, 1, 256)
     colours = colormaps["plasma"](0.25 + 0.75 * ramp, bytes=True)[:, :3]
-    return colours, (255 * _OPACITY * np.sqrt(ramp)).astype(np.uint8)
+    return colours, _opacity(ramp)
+
+
+def _opacity(heat: np.ndarray) -> np.ndarray:
+    return (255 * _OPACITY * np.sqrt(heat)).astype(np.uint8)
