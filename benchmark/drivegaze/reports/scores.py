@@ -140,8 +140,9 @@ def _heading(metric: Metric, gain_over: Entry | None) -> str:
 
 def label_of(entry: Entry, with_version: bool = False, name: str = "") -> str:
     """A row's name, with what a reader must know of it. `name` stands for the model and its backbone."""
+    backbone = entry.record.card.backbone.rpartition("/")[2]
     marks = [
-        *filter(None, [entry.record.card.backbone.rpartition("/")[2] * (not name)]),
+        *[backbone] * (not name and backbone not in entry.first.model),
         *["untrained"] * entry.record.card.untrained,
         *[f"{len(entry.results)} seeds"] * (len(entry.results) > 1),
         *["training overlap"] * bool(overlaps(entry.record)),

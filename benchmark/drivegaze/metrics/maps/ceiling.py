@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from drivegaze.common.compiled import vector_kernel
 from drivegaze.metrics.maps.definitions import EPSILON
-from drivegaze.metrics.maps.points import BORJI_STEPS
+from drivegaze.metrics.maps.points import BORJI_STEPS, rank_in_pool
 from drivegaze.metrics.maps.truth import Chance
 
 CEILING_KEYS = ("nss", "auc", "auc_judd", "auc_borji", "sauc", "ig")
@@ -73,7 +74,7 @@ def _by_observer(gaze: Gaze, chance: Chance, smoothing: Smoothing) -> Iterator[n
         _bell(places[:, None], np.arange(side), side, smoothing.sigma)
         for places, side in zip((rows, columns), shape, strict=True)
     )
-    blurred, prior = down.T @ across, smoothing.baseline_weight * chance.baseline.reshape(shape)
+    blurred, prior = _blurred(down, across), smoothing.baseline_weight * chance.baseline.reshape(shape)
     image = blurred + prior
     ordered, squares, pixels = np.sort(image, axis=None), np.einsum("ij,ij", image, image), image.size
     ends = [(image.min(axis=axis), image.max(axis=axis)) for axis in (1, 0)]
@@ -81,15 +82,21 @@ def _by_observer(gaze: Gaze, chance: Chance, smoothing: Smoothing) -> Iterator[n
         own = observers == observer
         window = _reach(down[own]), _reach(across[own])
         before = image[window].copy()
-        after = blurred[window] - np.dot(down[own, window[0]].T, across[own, window[1]])
+        after = blurred[window] - _blurred(down[own, window[0]].copy(), across[own, window[1]].copy())
         after = image[window] = after.clip(0) + prior[window]
-        values, pool = image[rows[own], columns[own]], image.take(chance.pool_pixels)
+        values = image[rows[own], columns[own]]
+        pool_ranks = rank_in_pool(image.ravel(), rows[own] * shape[1] + columns[own], chance)
         image[window] = before
 
         total = np.count_nonzero(~own) + smoothing.baseline_weight
         variance = (squares - np.einsum("ij,ij", before, before) + np.einsum("ij,ij", after, after)) / pixels
         nss = (values - total / pixels) / math.sqrt(variance - (total / pixels) ** 2)
-        outside = [np.delete(end, span) for pair, span in zip(ends, window, strict=True) for end in pair]
+        outside = [
+            part
+            for pair, span in zip(ends, window, strict=True)
+            for end in pair
+            for part in (end[: span.start], end[span.stop :])
+        ]
         extremes = np.concatenate([*outside, [after.min(), after.max()]])
         lowest, step = extremes.min(), np.ptp(extremes) / BORJI_STEPS
         levels = np.append(lowest + step * np.arange(BORJI_STEPS), [extremes.max(), np.inf])
@@ -97,7 +104,6 @@ def _by_observer(gaze: Gaze, chance: Chance, smoothing: Smoothing) -> Iterator[n
         limits = np.concatenate([values, np.nextafter(values, np.inf), levels[level - 1], levels[level]])
         counts = ordered.searchsorted(limits) - _count_below(before, limits) + _count_below(after, limits)
         below, up_to, below_level, up_to_level = counts.reshape(4, -1)
-        pool_ranks = (np.sign(values[:, None] - pool) + 1) @ chance.pool_repeats / (2 * chance.pool_size)
         baseline = prior[rows[own], columns[own]] / smoothing.baseline_weight
         yield np.array(
             [
@@ -109,6 +115,20 @@ def _by_observer(gaze: Gaze, chance: Chance, smoothing: Smoothing) -> Iterator[n
                 (pixels - 1 - below) / (pixels - 1),
             ]
         )
+
+
+@vector_kernel
+def _blurred(down: np.ndarray, across: np.ndarray) -> np.ndarray:
+    """`down.T @ across`, most of whose terms are zero. BLAS would keep a core spinning between frames."""
+    image = np.zeros((down.shape[1], across.shape[1]))
+    for point in range(len(down)):
+        line = across[point]
+        for y in range(len(image)):
+            weight, row = down[point, y], image[y]
+            if weight != 0:
+                for x in range(line.size):
+                    row[x] += weight * line[x]
+    return image
 
 
 def _reach(lines: np.ndarray) -> slice:

@@ -73,7 +73,7 @@ def borji_level(value: float, shape: Moments) -> int:
     return int(BORJI_STEPS * (np.float64(value) - shape.lowest) / span) if span else 0
 
 
-@subkernel
+@kernel
 def rank_in_pool(image: np.ndarray, pixels: np.ndarray, chance: Chance) -> np.ndarray:
     """The share of the pool that each pixel outranks; NaN with no pool."""
     others, repeats, ranks = take(image, chance.pool_pixels), chance.pool_repeats, np.empty(pixels.size)
