@@ -92,7 +92,9 @@ nav:
           - Submission cards: reference/cards.md
           - Samples and batch scores: reference/samples.md
           - Saved work and clusters: reference/saved-work.md
+          - Gaze models: reference/gaze-models.md
           - Language models: reference/language-models.md
+          - Training details: reference/training-details.md
           - Diagnostic methods: reference/diagnostic-methods.md
       - Data:
           - Dataset details: reference/dataset-details.md

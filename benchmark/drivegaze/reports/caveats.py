@@ -69,7 +69,7 @@ def own_caveats(entry: Entry, shown: Collection[str], is_brief: bool = False) ->
     if "kld" in shown and (zero := entry.estimate("zero_mass")) and zero.value > 0.01:
         notes.append(
             f"{model} is exactly 0 under {zero.value:.1%} of the truth, which inflates KLD. "
-            "Float32 maps keep their tails."
+            "Rounding to 8 bits does that, and so does a last ReLU."
         )
     return notes
 
