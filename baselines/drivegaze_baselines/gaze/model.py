@@ -52,6 +52,9 @@ class GazeModel(Trainable):
                     f"{card.name} cannot take the size {size}. Write it as size=[HEIGHT,WIDTH], "
                     f"each a multiple of {self.multiple} from {self.smallest} to 4096."
                 )
+        if self.size != (usual := type(self).size):
+            sizes = f"{self.size[1]}x{self.size[0]}, in place of {usual[1]}x{usual[0]}"
+            self.card = card.model_copy(update={"summary": f"{card.summary}. Its input is {sizes}"})
 
     @property
     def map_size(self) -> Size:

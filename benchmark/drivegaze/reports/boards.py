@@ -23,7 +23,8 @@ from drivegaze.reports.scores import (
     title_of,
 )
 from drivegaze.reports.table import Table
-from drivegaze.results.entries import Entry, latest, named, ranked
+from drivegaze.results.entries import Entry, by_benchmark, latest, named, ranked
+from drivegaze.results.result import Result
 from drivegaze.results.statistics import FEWEST_VIDEOS, Selection
 from drivegaze.results.submission import Submission
 
@@ -177,6 +178,25 @@ class Board:
     @property
     def signature_lines(self) -> list[str]:
         return [f"{field}: {value}" for field, value in self.first.signature if value != ""]
+
+
+def boards_of(results: Sequence[Result], cards: Cards) -> list[Board]:
+    """A board for each benchmark, the most telling first. Where titles agree, they name their truth."""
+    boards = [Board(entries, cards) for entries in by_benchmark(results).values()]
+    truths = defaultdict(set)
+    for board in boards:
+        truths[board.title].add(board.first.signature.truth)
+    for board in boards:
+        if len(truths[board.title]) > 1 and (truth := board.first.signature.truth):
+            board.title += f", {truth.partition(',')[0]}"
+    return sorted(boards, key=_how_telling, reverse=True)
+
+
+def _how_telling(board: Board) -> tuple[bool, bool, bool, int]:
+    """Whole splits come first, then those on which models saw pictures, those of maps, and the largest."""
+    has_pictures = any("video" in entry.record.card.inputs for entry in board.models)
+    has_maps = not all(contest.of_texts for contest in board.contests)
+    return not board.first.signature.subset, has_pictures, has_maps, len(board.models)
 
 
 def inputs_of(entry: Entry) -> Sequence[str]:

@@ -43,16 +43,10 @@ def explorer_page(boards: Sequence[Board]) -> str:
         warning=None if is_real else SYNTHETIC_WARNING,
         origins=ORIGINS.replace("`", ""),
         data={
-            "benchmarks": [_benchmark(board) for board in sorted(boards, key=_how_telling, reverse=True)],
+            "benchmarks": list(map(_benchmark, boards)),
             "papers": [_papers(key, name) for key, name in reported_datasets().items() if is_real],
         },
     )
-
-
-def _how_telling(board: Board) -> tuple[bool, bool, int]:
-    """Whole splits come first, of them those on which models saw pictures, and then the most models."""
-    has_pictures = any("video" in entry.record.card.inputs for entry in board.models)
-    return not board.first.signature.subset, has_pictures, len(board.models)
 
 
 def _benchmark(board: Board) -> Json:

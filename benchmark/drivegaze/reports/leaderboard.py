@@ -6,13 +6,12 @@ from pathlib import Path
 
 from drivegaze.common.errors import InputError
 from drivegaze.common.files import replacing, stage_text
-from drivegaze.reports.boards import Board, Cards, Contest
+from drivegaze.reports.boards import Board, Cards, Contest, boards_of
 from drivegaze.reports.content import Link
 from drivegaze.reports.explorer import explorer_page
 from drivegaze.reports.pages import benchmark_page, figure_name, index_page, reported_page
 from drivegaze.reports.published import reported_datasets
 from drivegaze.reports.stamps import is_ours, read_page, stamp_figure, stamped
-from drivegaze.results.entries import by_benchmark
 from drivegaze.results.overlap import footage
 from drivegaze.results.result import Result
 from drivegaze.results.store import REPORTED, SYNTHETIC, Store
@@ -144,8 +143,8 @@ class Leaderboard:
     def _add(self, results: Sequence[Result], folder: Path) -> None:
         is_real = results[0].is_real
         boards = {
-            self.store.folder_of(signature, is_real) / PAGE: Board(entries, self.cards)
-            for signature, entries in by_benchmark(results).items()
+            self.store.folder_of(board.first.signature, is_real) / PAGE: board
+            for board in boards_of(results, self.cards)
         }
         for path, board in boards.items():
             self.texts[path] = stamped(benchmark_page(board))

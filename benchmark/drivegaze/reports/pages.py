@@ -89,10 +89,10 @@ def _contest(contest: Contest) -> str:
         f"## {contest.kind}\n",
         render(contest.table(contest.overall([contest.primary]), facts=True), titled=False),
         _bare(contest.table(overall_columns(contest.entries, contest.metrics))),
-        *(
-            f"`{entry.model}`: {escape(entry.record.card.summary)}\n"
+        "".join(
+            f"- {escape(entry.model)}: {escape(summary)}\n"
             for entry in contest.ranks
-            if entry.first.is_ceiling
+            if (summary := entry.record.card.summary)
         ),
     ]
     if contest.of_texts and (statements := disagreements(contest.entries, contest.primary)):
