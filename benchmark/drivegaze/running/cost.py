@@ -1,8 +1,9 @@
 """Counting a network's parameters and operations. Only a run whose model has loaded torch imports this."""
 
 import inspect
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
@@ -11,6 +12,9 @@ from torch.utils.flop_counter import FlopCounterMode
 from drivegaze.models.modules import halves_of
 from drivegaze.models.predictor import Clip, FunctionPredictor
 
+Counts = tuple[int | None, int | None]
+
+_KNOWN: WeakKeyDictionary[Any, dict[str, Counts]] = WeakKeyDictionary()
 _DEEPEST = 3  # attributes between a predictor and its network
 _MOST_ITEMS = 64  # of a list or dict that is searched for networks
 
@@ -29,7 +33,7 @@ def networks_of(predictor: Any) -> list[torch.nn.Module]:
     return list(found.values())
 
 
-def count(predictor: Any, clips: list[Clip]) -> tuple[int | None, int | None]:
+def count(predictor: Any, clips: list[Clip]) -> Counts:
     """A predictor's parameters, frozen ones included, and the operations with which it predicts some clips.
 
     Operations are those of matrix products, convolutions and attention, and a multiply-add is two. A
@@ -38,7 +42,19 @@ def count(predictor: Any, clips: list[Clip]) -> tuple[int | None, int | None]:
     """
     if not networks_of(predictor):
         return None, None
-    plain = predictor.plain() if hasattr(predictor, "plain") else predictor
+    if not hasattr(predictor, "plain"):
+        return _counted(predictor, clips)
+    # Such a copy is slow to build, so evaluating one predictor again does not count again.
+    known, key = (
+        _KNOWN.setdefault(predictor, {}) if isinstance(predictor, Hashable) else {},
+        clips[0].video_id,
+    )
+    if key not in known:
+        known[key] = _counted(predictor.plain(), clips)
+    return known[key]
+
+
+def _counted(plain: Any, clips: list[Clip]) -> Counts:
     parameters = {id(each): each.numel() for network in networks_of(plain) for each in network.parameters()}
     was_fused = torch.backends.mha.get_fastpath_enabled()
     torch.backends.mha.set_fastpath_enabled(False)  # the counter cannot see into fused attention
