@@ -65,9 +65,9 @@ def markdown_numbers(page):
         metric = re.search(r"\((.*)\)", headings[1])
         for line in lines:
             for heading, cell in zip(headings[2:], line[2:], strict=True):
-                if metric or heading.endswith(("↑", "↓")):
+                if cell not in ("", "-") and (metric or heading.endswith(("↑", "↓"))):
                     place = (metric[1], heading) if metric else (heading, "overall")
-                    numbers[*place, line[1]] = cell
+                    numbers[*place, re.sub(r"^\[(.*)\]\(.*\)$", r"\1", line[1])] = cell
     return numbers
 
 
@@ -83,7 +83,7 @@ def test_every_number_of_the_markdown_is_on_the_page(visit, page_path):
         for name, *cells in lines
         for stratum, cell in zip(strata, cells, strict=True)
     }
-    assert len(expected) > 150
+    assert len({(metric, stratum) for metric, stratum, _ in expected}) >= 9
     assert {key: shown[key] for key in expected} == expected
 
 

@@ -201,7 +201,9 @@ def score_table(layouts: Sequence[Layout], **styling: Any) -> Table:
         metrics = [metric_of(layout.entries, layout.rank_by) for layout in layouts]
         if ranked_by := list(dict.fromkeys(metric.label for metric in metrics if metric.ranks)):
             method.append(f"Ranked by {listing(ranked_by)}.")
-        if any(row.cells.get(CLOSE) for row in table.rows):
+        # The test is of the overall score, and would be misread beside other columns alone.
+        shows_it = any(Score(layout.rank_by) in layout.scores.values() for layout in layouts)
+        if shows_it and any(row.cells.get(CLOSE) for row in table.rows):
             table.columns.append(CLOSE)
             method.append(
                 "“Close to” names the next better rank, where a paired test cannot tell the two apart."
