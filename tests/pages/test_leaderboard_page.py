@@ -34,6 +34,13 @@ COMMITTED = Path(__file__).parents[2] / "results"
 EVERY_VIEW = f"""() => {{
     const all = (selector, within = document) => [...within.querySelectorAll(selector)];
     const choose = (id, value) => Object.assign(all(id)[0], {{value}}).dispatchEvent(new Event('change'));
+    if (!all('#axis').length) return all('#metric option').map(metric => {{
+        choose('#metric', metric.value);
+        const [table] = all('table');
+        const place = all('thead th', table).findIndex(cell => cell.textContent === metric.text);
+        return [metric.text, ['overall'], ({ROWS})(all('tbody tr, tfoot tr', table))
+            .map(row => [row[0], row[place]])];
+    }});
     return all('#metric option').flatMap(metric =>
         all('#axis option').slice(1, metric.text.startsWith('KLD') ? 9 : 2).map(axis => {{
             choose('#metric', metric.value);
