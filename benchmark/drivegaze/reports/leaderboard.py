@@ -6,6 +6,7 @@ from pathlib import Path
 
 from drivegaze.common.errors import InputError
 from drivegaze.common.files import replacing, stage_text
+from drivegaze.common.garbage import collection_paused
 from drivegaze.reports.boards import Board, Cards, Contest, boards_of
 from drivegaze.reports.content import Link
 from drivegaze.reports.explorer import explorer_page
@@ -140,6 +141,7 @@ class Leaderboard:
             path for path in _possible_pages(self.store) if path not in self.texts and is_ours(path)
         )
 
+    @collection_paused()
     def _add(self, results: Sequence[Result], folder: Path) -> None:
         is_real = results[0].is_real
         boards = {

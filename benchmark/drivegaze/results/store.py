@@ -7,6 +7,7 @@ from pathlib import Path
 
 from drivegaze.common.errors import InputError, choose, listing
 from drivegaze.common.files import locked, replacing, stage_text, write_text
+from drivegaze.common.garbage import collection_paused
 from drivegaze.digests import digest
 from drivegaze.results.record import Signature
 from drivegaze.results.repeats import amended, unlike_cards, unlike_seeds
@@ -203,6 +204,7 @@ def _stem(file_name: str) -> str:
     return re.split("[~@]", file_name)[0]
 
 
+@collection_paused()
 def _load(paths: Iterable[Path]) -> list[Result]:
     results = []
     faults: list[str] = []

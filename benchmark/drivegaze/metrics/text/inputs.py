@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from drivegaze.common.errors import InputError, counted, listing
+from drivegaze.common.garbage import collection_paused
 from drivegaze.common.limits import MAX_CHARACTERS
 from drivegaze.common.terms import Text
 from drivegaze.metrics.text.answers import WHAT_AND_WHY, Answer
@@ -24,6 +25,7 @@ class Items:
     group_labels: list[Hashable]
 
 
+@collection_paused()
 def checked_items(
     candidates: Iterable[Text],
     references: Iterable[Iterable[Text]],

@@ -8,6 +8,7 @@ import numpy as np
 
 from drivegaze.common.cores import usable_cores
 from drivegaze.common.errors import InputError, choose, listing
+from drivegaze.common.garbage import collection_paused
 from drivegaze.common.terms import Text
 from drivegaze.metrics.custom import MetricFunction, load_metrics, with_facts
 from drivegaze.metrics.text.answers import PARTS, SENTENCE_PARTS, layout_of
@@ -65,11 +66,10 @@ def score_parts(
     keys = [*METRICS, *(metric.key for each in added for metric in each.metrics)]
     wanted = None if parts is None else [choose(str(part), PARTS, "part") for part in parts]
     items = checked_items(candidates, references, groups, rules.keeps_scaffolding)
-    layout = () if wanted == ["all"] else layout_of(items.references)
-    tallies = {
-        "items": np.ones(len(items.candidates), np.int64),
-        "well_formed": np.array([answer.is_well_formed() for answer in items.candidates], np.int64),
-    }
+    with collection_paused():
+        layout = () if wanted == ["all"] else layout_of(items.references)
+        well_formed = np.array([answer.is_well_formed() for answer in items.candidates], np.int64)
+    tallies = {"items": np.ones_like(well_formed), "well_formed": well_formed}
     tokenizer = Tokenizer()
     scores = {}
     with ThreadPoolExecutor(usable_cores()) as threads:
@@ -77,12 +77,13 @@ def score_parts(
             if reason := _why_no_part(items, part, layout, rules):
                 scores[part] = TextScores(tallies, dict.fromkeys(keys, reason), keys)
                 continue
-            candidates, references = (
-                [answer.wording(rules, part, layout) for answer in side]
-                for side in (items.candidates, items.references)
-            )
-            texts = [*tokenizer.under(rules, candidates), *tokenizer.under(rules, references)]
-            statistics = _measure(texts, items, rules, threads)
+            with collection_paused():
+                candidates, references = (
+                    [answer.wording(rules, part, layout) for answer in side]
+                    for side in (items.candidates, items.references)
+                )
+                texts = [*tokenizer.under(rules, candidates), *tokenizer.under(rules, references)]
+                statistics = _measure(texts, items, rules, threads)
             for each in added:
                 statistics |= apply(each, items, rules, part, layout)
             reason = _why_no_cider(items)
