@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from own_files import blob, save
 
 import drivegaze
 from drivegaze import ModelCard
@@ -100,3 +101,29 @@ def test_cost_is_recorded_tabled_and_plotted_and_makes_no_new_version(cli):
     assert rows["center"]["Time"] > 0
     assert rows["net"]["Device"].startswith("cpu")
     assert "FLOPs for a frame" in Path("cost.svg").read_text()
+
+
+def test_one_predictor_is_counted_again_on_pictures_of_another_size(tmp_path):
+    torch = pytest.importorskip("torch")
+
+    class Net:
+        card = ModelCard(name="net", inputs=["video"])
+
+        def __init__(self):
+            self.network = torch.nn.Conv2d(3, 1, 1)
+
+        def plain(self):
+            return self
+
+        @torch.no_grad()
+        def predict(self, clips):
+            pictures = (torch.tensor(clip.image).permute(2, 0, 1) / 255 for clip in clips)
+            return [self.network(picture[None])[0, 0].sigmoid().numpy() for picture in pictures]
+
+    net, (height, width) = Net(), blob(0).shape
+    for scale in (1, 2):
+        root = tmp_path / str(scale)
+        save(root / "maps/a/0.png", blob(0))
+        save(root / "frames/a/0.png", np.full((scale * height, scale * width, 3), (200, 90, 30), np.uint8))
+        result = drivegaze.evaluate(net, drivegaze.open_dataset("folder", root=root))
+        assert result.record.cost.flops == 2 * 3 * height * width * scale**2

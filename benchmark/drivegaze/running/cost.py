@@ -14,7 +14,7 @@ from drivegaze.models.predictor import Clip, FunctionPredictor
 
 Counts = tuple[int | None, int | None]
 
-_KNOWN: WeakKeyDictionary[Any, dict[str, Counts]] = WeakKeyDictionary()
+_KNOWN: WeakKeyDictionary[Any, dict[Hashable, Counts]] = WeakKeyDictionary()
 _DEEPEST = 3  # attributes between a predictor and its network
 _MOST_ITEMS = 64  # of a list or dict that is searched for networks
 
@@ -44,11 +44,9 @@ def count(predictor: Any, clips: list[Clip]) -> Counts:
         return None, None
     if not hasattr(predictor, "plain"):
         return _counted(predictor, clips)
-    # Such a copy is slow to build, so evaluating one predictor again does not count again.
-    known, key = (
-        _KNOWN.setdefault(predictor, {}) if isinstance(predictor, Hashable) else {},
-        clips[0].video_id,
-    )
+    # Such a copy is slow to build, so it is counted once for each video and size of picture.
+    known = _KNOWN.setdefault(predictor, {}) if isinstance(predictor, Hashable) else {}
+    key = clips[0].video_id, clips[0].image.shape if "video" in predictor.card.inputs else None
     if key not in known:
         known[key] = _counted(predictor.plain(), clips)
     return known[key]
