@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, NullFormatter
+from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
 from drivegaze.common.errors import InputError, printable
 from drivegaze.reports.content import Cell, Column, Content, Quantity, Row
@@ -53,6 +53,7 @@ def cost_plot(table: Content, path: str | Path | None = None) -> Figure:
             low, high = axes.get_xlim()
             axes.set_xlim(low / 3, high * 3)
             axes.xaxis.set(major_formatter=EngFormatter(_AXES[cost][1]), minor_formatter=NullFormatter())
+            axes.xaxis.set_major_locator(LogLocator(numticks=4))  # more labels would overlap
             axes.spines[["top", "right"]].set_visible(False)
         panels[0].set_ylabel(printable(score.name), parse_math=False)
         part.suptitle(printable(section.title), size=10, parse_math=False)
